@@ -1,0 +1,42 @@
+"""A source's text, and the map from its offsets to pages, sections and lines. Offsets count Unicode code points."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+# "typeset": extracted from a PDF, an EPUB and the like, so its lines mean nothing to the user.
+# "plain": a text file of prose, where a sentence may be wrapped over several lines.
+# "code": source code, data or a log, where each line stands alone.
+Kind = Literal["typeset", "plain", "code"]
+
+
+class Page(NamedTuple):
+    start: int
+    label: str  # as printed on the page, such as "xii"
+
+
+class Section(NamedTuple):
+    start: int
+    title: str
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    kind: Kind
+    pages: tuple[Page, ...] = ()  # one for each physical page, in order; an empty page starts where the next does
+    sections: tuple[Section, ...] = ()  # ordered by start
+    unread_pages: tuple[int, ...] = ()  # 1-based physical pages that hold only a picture of text
+    protected: bool = False  # opened with the user's password, so it must not be stored unasked
+
+    def page_at(self, offset: int) -> int | None:
+        """The 1-based physical page that holds the offset."""
+        return bisect_right(self.pages, offset, key=lambda page: page.start) or None
+
+    def section_at(self, offset: int) -> str | None:
+        count = bisect_right(self.sections, offset, key=lambda section: section.start)
+        return self.sections[count - 1].title if count else None
+
+    def line_at(self, offset: int) -> int | None:
+        """The 1-based line that holds the offset."""
+        return None if self.kind == "typeset" else self.text.count("\n", 0, offset) + 1
