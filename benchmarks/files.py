@@ -1,0 +1,63 @@
+"""Checks extracted text against a folder's expected.jsonl: phrases, their order, their pages, and refusals.
+
+Usage: python benchmarks/files.py FOLDER
+
+Each line names a `file` and has either `must_refuse`, or `must_contain` with an optional `page` for each phrase.
+"""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from longread.errors import SourceError
+from longread.sources import SourceFile, formats, parse
+
+
+def failures(folder: Path, expected: dict[str, Any]) -> Iterator[str]:
+    file = SourceFile(str(folder / expected["file"]), in_folder=False, piped=False)
+    data = file.read()
+    try:
+        document = parse(file, data)
+    except SourceError as error:
+        if "must_refuse" not in expected:
+            yield f"refused: {error.cause}"
+        return
+    if "must_refuse" in expected:
+        yield f"read, though it is {expected['must_refuse']}"
+        return
+    position = 0
+    for number, phrase in enumerate(expected["must_contain"]):
+        pattern = re.compile(r"\s+".join(map(re.escape, phrase.split())))
+        match = pattern.search(document.text, position)
+        if match is None:
+            yield f"{'out of order' if pattern.search(document.text) else 'missing'}: {phrase}"
+            continue
+        position = match.start()
+        if "page" in expected and (page := document.page_at(position)) != expected["page"][number]:
+            yield f"on page {page}, not {expected['page'][number]}: {phrase}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    lines = (folder / "expected.jsonl").read_text(encoding="utf-8").splitlines()
+    files = [json.loads(line) for line in lines if line.strip()]
+    passed = 0
+    # The expectations describe a plain install, in which a scan is refused.
+    with patch.object(formats, "ocr_installed", return_value=False):
+        for expected in files:
+            found = list(failures(folder, expected))
+            passed += not found
+            print("FAIL" if found else "ok  ", expected["file"], *(f"\n     {failure}" for failure in found))
+    print(f"{passed} of {len(files)} files as expected")
+    return 0 if passed == len(files) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

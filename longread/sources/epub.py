@@ -1,0 +1,158 @@
+"""EPUB 2 and 3: the chapters in spine order, titled from the table of contents."""
+
+import posixpath
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from typing import Any
+from urllib.parse import unquote
+from zipfile import ZipFile
+
+from ebooklib import epub
+
+from longread.document import Document
+from longread.sources import limits
+from longread.sources.archive import open_archive
+from longread.sources.html import parse_markup, write_markup
+from longread.sources.limits import Refusal
+from longread.sources.text import decode
+from longread.sources.typeset import TextBuilder
+
+_FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
+_DRM_BY_FILE = {
+    "META-INF/license.lcpl": "Readium LCP",
+    "META-INF/sinf.xml": "Apple FairPlay",
+    "META-INF/rights.xml": "Adobe ADEPT",
+    "rights.xml": "Kobo",
+}
+
+
+def read(data: bytes) -> Document:
+    files = _Files(open_archive(data))
+    package = _Package(data, files)
+    package.load()
+    chapters = package.chapter_paths()
+    _refuse_drm(files, chapters)
+    if not any(map(files.holds, chapters)):
+        raise Refusal("damaged: the EPUB holds none of its chapters")
+
+    builder = TextBuilder()
+    contents = package.contents()
+    listed = {path for (path, _), _ in contents}
+    titles: list[tuple[object, str]] = []
+    for path in chapters:
+        builder.mark((path, ""))
+        headings = write_markup(builder, parse_markup(decode(files.read(path))), path)
+        # A file that the contents pass over continues the last chapter, unless it brings a heading of its own.
+        if path not in listed:
+            titles += headings[:1] if listed.intersection(chapters) else headings
+    for (path, anchor), title in contents:
+        if (path, anchor) in builder.offsets:
+            titles.append(((path, anchor), title))
+        else:
+            titles.insert(0, ((path, ""), title))
+    return Document(builder.text(), "typeset", sections=builder.sections(titles))
+
+
+def _key(path: str) -> str:
+    """Books made on Windows and macOS spell a path's case and accents in more than one way."""
+    return unicodedata.normalize("NFC", posixpath.normpath(unquote(path).replace("\\", "/"))).lstrip("/").casefold()
+
+
+class _Files:
+    """The members of the zip. A missing one reads as empty, and all that is read counts towards the limit."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self._members = {_key(member.filename): member for member in archive.infolist()}
+        self._members |= {member.filename: member for member in archive.infolist()}
+        self._unpacked = 0
+
+    def resolve(self, path: str) -> str:
+        member = self._members.get(posixpath.normpath(path)) or self._members.get(_key(path))
+        return member.filename if member else path
+
+    def holds(self, path: str) -> bool:
+        return self.resolve(path) in self._members
+
+    def read(self, path: str) -> bytes:
+        member = self._members.get(self.resolve(path))
+        if member is None:
+            return b""
+        self._unpacked += member.file_size
+        limits.check_unpacked(self._unpacked, limits.MAX_MARKUP_BYTES)
+        with self._archive.open(member) as stream:
+            return stream.read(member.file_size)
+
+
+class _Package(epub.EpubReader):
+    """EbookLib's reader, made to load only the package file and to outlast a broken table of contents."""
+
+    def __init__(self, data: bytes, files: _Files) -> None:
+        super().__init__(BytesIO(data), {"ignore_ncx": True})
+        self._files = files
+
+    def read_file(self, name: str) -> bytes:
+        return self._files.read(name) if name in ("META-INF/container.xml", self.opf_file) else b""
+
+    def _load_opf_file(self) -> None:
+        self.container = epub.parse_string(self.read_file(self.opf_file))
+
+    def _manifest(self) -> list[Any]:
+        return self.container.findall(".//{*}manifest/{*}item[@href]")
+
+    def _path(self, href: str, base: str | None = None) -> str:
+        return self._files.resolve(posixpath.join(self.opf_dir if base is None else base, unquote(href)))
+
+    def chapter_paths(self) -> list[str]:
+        items = {item.get("id"): item for item in self._manifest()}
+        spine = [items.get(entry.get("idref")) for entry in self.container.findall(".//{*}spine/{*}itemref")]
+        readable = [item for item in spine if item is not None and not _is_picture(item.get("media-type", ""))]
+        return list(dict.fromkeys(self._path(item.get("href")) for item in readable))
+
+    def contents(self) -> list[tuple[tuple[str, str], str]]:
+        """The (path, anchor) and title of each entry, from the navigation document or else the NCX."""
+        navs = [item for item in self._manifest() if "nav" in item.get("properties", "").split()]
+        ncxs = [item for item in self._manifest() if item.get("media-type") == "application/x-dtbncx+xml"]
+        for item in navs + ncxs:
+            path = self._path(item.get("href"))
+            content = self._files.read(path)
+            with suppress(Exception):  # without a usable table, the headings serve
+                if item in navs:
+                    self._parse_nav(decode(content).encode(), "")
+                else:
+                    self._parse_ncx(content)
+                if entries := list(self._flatten(self.book.toc, posixpath.dirname(path))):
+                    return entries
+        return []
+
+    def _flatten(self, entries: list[Any], base: str) -> Iterator[tuple[tuple[str, str], str]]:
+        for entry in entries:
+            link, children = entry if isinstance(entry, tuple) else (entry, [])
+            if link.href and link.title:
+                href, _, anchor = link.href.partition("#")
+                yield (self._path(href, base), unquote(anchor)), link.title
+            yield from self._flatten(children, base)
+
+
+def _is_picture(media_type: str) -> bool:
+    return media_type.startswith("image/") and "svg" not in media_type
+
+
+def _refuse_drm(files: _Files, chapters: list[str]) -> None:
+    """A licence file alone proves nothing, since tools leave them behind: what counts is an encrypted chapter."""
+    scheme = next((name for path, name in _DRM_BY_FILE.items() if files.holds(path)), None)
+    encrypted = set()
+    if listing := files.read("META-INF/encryption.xml").strip():
+        for entry in epub.parse_string(listing).iterfind(".//{*}EncryptedData"):
+            if not any(method.get("Algorithm") in _FONT_OBFUSCATION for method in entry.iter("{*}EncryptionMethod")):
+                encrypted |= {files.resolve(target.get("URI", "")) for target in entry.iter("{*}CipherReference")}
+    # Kobo lists nothing as encrypted, so there the sign is a chapter that is not markup.
+    scrambled = scheme and any(b"</" not in content and b"<\0/" not in content for content in _first(files, chapters))
+    if scrambled or encrypted.intersection(chapters):
+        raise Refusal(f"protected by {scheme + ' ' if scheme else ''}DRM; only a DRM-free copy can be read")
+
+
+def _first(files: _Files, chapters: list[str]) -> Iterator[bytes]:
+    return (content[-32:] for path in chapters[:5] if (content := files.read(path).rstrip()))
