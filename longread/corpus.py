@@ -1,0 +1,98 @@
+"""Files cut into chunks, and the passages that point into them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from longread.document import Document
+from longread.postings import Postings
+from longread.sentences import sentence_spans, trimmed
+from longread.store import Entry
+
+
+@dataclass(frozen=True, eq=False)
+class IndexedFile:
+    name: str  # a path that `longread text` accepts
+    title: str  # the same without the folders that the user typed, which must not sway a result
+    order: int  # among the files of one command
+    document: Document
+    entry: Entry
+    edges: np.ndarray  # chunk i is text[edges[i]:edges[i + 1]]
+    tokens: np.ndarray  # in each chunk
+    postings: Postings
+
+    def chunk(self, index: int) -> "Passage":
+        return Passage(self, index, int(self.edges[index]), int(self.edges[index + 1]))
+
+    def chunks(self) -> Iterator["Passage"]:
+        return map(self.chunk, range(len(self.tokens)))
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of text that starts in the given chunk."""
+
+    file: IndexedFile
+    chunk: int
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.file.document.text[self.start : self.end]
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.file.order, self.start
+
+    @property
+    def is_code(self) -> bool:
+        return self.file.document.kind == "code"
+
+    @property
+    def chunk_tokens(self) -> int:
+        return int(self.file.tokens[self.chunk])
+
+    def trimmed(self) -> "Passage":
+        return self.part(*trimmed(self.file.document.text, self.start, self.end))
+
+    def part(self, start: int, end: int) -> "Passage":
+        chunk = int(self.file.edges[:-1].searchsorted(start, "right")) - 1
+        return replace(self, chunk=chunk, start=start, end=end)
+
+    def sentences(self) -> list["Passage"]:
+        document = self.file.document
+        return [self.part(*span) for span in sentence_spans(document.text, document.kind, self.start, self.end)]
+
+    def touches(self, later: "Passage") -> bool:
+        """Whether only white space lies between this passage and one that starts no earlier."""
+        near = later.file is self.file and later.start - self.end < 100
+        return near and not self.file.document.text[self.end : later.start].strip()
+
+
+def joined(passages: list[Passage]) -> list[Passage]:
+    """The same text in document order, with neighbours merged."""
+    runs: list[Passage] = []
+    for passage in sorted(passages, key=lambda passage: passage.position):
+        if runs and runs[-1].touches(passage):
+            runs[-1] = replace(runs[-1], end=max(runs[-1].end, passage.end))
+        else:
+            runs.append(passage)
+    return runs
+
+
+class Corpus:
+    """All the files of one command. Their chunks are numbered consecutively."""
+
+    def __init__(self, files: list[IndexedFile]) -> None:
+        self.files = files
+        self.tokens = np.concatenate([file.tokens for file in files])
+        self.first_chunks = np.cumsum([0] + [len(file.tokens) for file in files])
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def chunk(self, number: int) -> Passage:
+        index = int(self.first_chunks.searchsorted(number, "right")) - 1
+        return self.files[index].chunk(int(number - self.first_chunks[index]))

@@ -1,0 +1,45 @@
+"""Greedy generation, from token ids to token ids."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Request:
+    prompts: Sequence[Sequence[int]]
+    max_tokens: int
+    is_complete: Callable[[list[int]], bool] = lambda _: False  # sees the tokens generated so far
+    memory: Sequence[Tensor] = ()  # encoder states [tokens, width] that every prompt reads
+    shared: int = 0  # how many first tokens recur from prompt to prompt
+
+
+class Engine(Protocol):
+    context_tokens: int
+
+    def generate(self, request: Request) -> list[list[int]]:
+        """The new tokens for each prompt, without the end token."""
+        ...
+
+
+class Replies:
+    """Collects a batch's tokens until each row has ended."""
+
+    def __init__(self, request: Request, end_ids: frozenset[int]) -> None:
+        self.rows: list[list[int]] = [[] for _ in request.prompts]
+        self._open = set(range(len(self.rows)))
+        self._request, self._end_ids = request, end_ids
+
+    @property
+    def done(self) -> bool:
+        return not self._open
+
+    def add(self, tokens: Sequence[int]) -> None:
+        for index in list(self._open):
+            row, ended = self.rows[index], tokens[index] in self._end_ids
+            if not ended:
+                row.append(tokens[index])
+            if ended or len(row) >= self._request.max_tokens or self._request.is_complete(row):
+                self._open.remove(index)

@@ -1,0 +1,40 @@
+"""Generation for architectures other than Llama, through transformers' own loop."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import StoppingCriteriaList
+
+from longread import progress
+from longread.modeling.engine import Replies, Request
+
+
+class GenericEngine:
+    def __init__(self, model: Any, end_ids: frozenset[int]) -> None:
+        self._model, self._end_ids = model, end_ids
+        self.context_tokens: int = getattr(model.config.get_text_config(), "max_position_embeddings", 2048)
+
+    @torch.inference_mode()
+    def generate(self, request: Request) -> list[list[int]]:
+        device, longest = self._model.device, max(map(len, request.prompts))
+        ids = torch.tensor([[0] * (longest - len(prompt)) + list(prompt) for prompt in request.prompts], device=device)
+        real = torch.tensor([[0] * (longest - len(prompt)) + [1] * len(prompt) for prompt in request.prompts])
+        replies = Replies(request, self._end_ids)
+
+        def collect(so_far: Tensor, *_: Any, **__: Any) -> Tensor:
+            progress.heartbeat()
+            replies.add(so_far[:, -1].tolist())
+            return torch.full((len(so_far),), replies.done, device=device)
+
+        self._model.generate(
+            ids,
+            attention_mask=real.to(device),
+            max_new_tokens=request.max_tokens,
+            do_sample=False,
+            num_beams=1,
+            repetition_penalty=1.0,  # answers have to copy from the prompt
+            pad_token_id=0,
+            stopping_criteria=StoppingCriteriaList([collect]),
+        )
+        return replies.rows

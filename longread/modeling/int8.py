@@ -1,0 +1,95 @@
+"""8-bit weights and activations for a CPU.
+
+A few activation channels are hundreds of times larger than the rest, and rounding them all on one scale ruins a
+model. Multiplying both the activations and the weights by an orthogonal Hadamard matrix leaves their product as it is
+and spreads each outlier over a block of channels, with no calibration data.
+"""
+
+import math
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+FORMAT_VERSION = 1
+_BLOCK = 64
+_VOCABULARY_ROWS = 8192  # an embedding with more rows than this is worth keeping in 16 bits
+
+
+@cache
+def _hadamard(size: int) -> Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < size:
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
+    return matrix / math.sqrt(size)
+
+
+@cache
+def _has_integer_products() -> bool:
+    # Without these instructions `torch._int_mm` falls back to a scalar loop.
+    return torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()
+
+
+def _quantize(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """float32 [..., width] -> rotated int8 [rows, width], and each row's scale [rows, 1]."""
+    width = rows.shape[-1]
+    block = math.gcd(width, _BLOCK)
+    rotated = (rows.reshape(-1, block) @ _hadamard(block)).view(-1, width)
+    peak = torch.maximum(rotated.amax(-1, keepdim=True), rotated.amin(-1, keepdim=True).neg_())
+    scale = peak.clamp_min_(1e-12).div_(127)
+    return rotated.div_(scale).round_().to(torch.int8), scale
+
+
+class Int8Linear(nn.Module):
+    weight: Tensor  # int8 [out, in]
+    scale: Tensor  # [out]
+    bias: Tensor | None
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        if linear.weight.is_meta:
+            weight = torch.empty_like(linear.weight, dtype=torch.int8)
+            scale = torch.empty(len(weight), device="meta")
+        else:  # in slices, which stay in the processor's cache
+            parts = [_quantize(rows.float()) for rows in linear.weight.detach().split(256)]
+            weight, scale = (torch.cat(column) for column in zip(*parts, strict=True))
+        self.register_buffer("weight", weight)
+        self.register_buffer("scale", scale.flatten())
+        self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().float())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.multiply(*_quantize(x)).view(*x.shape[:-1], -1)
+
+    def multiply(self, rows: Tensor, row_scale: Tensor) -> Tensor:
+        if _has_integer_products():
+            product = torch._int_mm(rows, self.weight.T) * self.scale
+        elif len(rows) <= 4 and rows.shape[1] % 16 == 0:
+            product = torch._weight_int8pack_mm(rows.bfloat16(), self.weight, self.scale.bfloat16()).float()
+        else:
+            floats = rows.float()
+            product = torch.cat([floats @ part.float().T for part in self.weight.split(1024)], 1).mul_(self.scale)
+        product.mul_(row_scale)
+        return product if self.bias is None else product.add_(self.bias)
+
+
+def project(x: Tensor, *layers: nn.Module) -> list[Tensor]:
+    """Applies each layer to x, quantizing x only once."""
+    quantized = [layer for layer in layers if isinstance(layer, Int8Linear)]
+    if not quantized:
+        return [layer(x) for layer in layers]
+    rows = _quantize(x)
+    return [layer.multiply(*rows).view(*x.shape[:-1], -1) for layer in quantized]
+
+
+def convert(model: nn.Module, keep: tuple[str, ...]) -> None:
+    """Makes the linear layers 8-bit, but for names that end in `keep`. Everything else computes in float32."""
+    for name in [name for name, _ in model.named_modules()]:
+        module = model.get_submodule(name)
+        if isinstance(module, nn.Linear) and not name.endswith(keep):
+            model.set_submodule(name, Int8Linear(module))
+        elif isinstance(module, nn.Embedding) and module.num_embeddings > _VOCABULARY_ROWS:
+            module.weight = nn.Parameter(module.weight.detach().bfloat16())
+            module.register_forward_hook(lambda _module, _ids, vectors: vectors.float())
+        else:
+            for field, parameter in list(module.named_parameters(recurse=False)):
+                setattr(module, field, nn.Parameter(parameter.detach().float()))

@@ -1,0 +1,142 @@
+"""The Llama network, with CEPE's encoder and cross-attention where the config has them.
+
+Attribute names are those of the released checkpoints. transformers supplies the config, the rotary frequencies and
+the loading; the forward pass is here so that it can use a preallocated cache and fixed shapes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import LlamaConfig, PreTrainedModel
+from transformers.activations import ACT2FN
+from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
+
+from longread.modeling.cross_attention import CrossAttention, Memory
+from longread.modeling.int8 import project
+
+Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, each [batch, 1, tokens, head size]
+
+
+def _rotate(x: Tensor, rotation: Rotation) -> Tensor:
+    cos, signed_sin = rotation
+    return torch.addcmul(x * cos, x.roll(x.shape[-1] // 2, -1), signed_sin)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, config: LlamaConfig) -> None:
+        super().__init__()
+        self.size = config.head_dim
+        self.grouped = config.num_attention_heads != config.num_key_value_heads
+        width, kv_width = config.num_attention_heads * self.size, config.num_key_value_heads * self.size
+        self.q_proj = nn.Linear(config.hidden_size, width, config.attention_bias)
+        self.k_proj = nn.Linear(config.hidden_size, kv_width, config.attention_bias)
+        self.v_proj = nn.Linear(config.hidden_size, kv_width, config.attention_bias)
+        self.o_proj = nn.Linear(width, config.hidden_size, config.attention_bias)
+
+    def forward(self, x: Tensor, rotation: Rotation, positions: Tensor, mask: Tensor | None, kv: Tensor | None) -> Tensor:
+        """kv is this layer's cache, [2, batch, key-value heads, slots, head size]. No mask means causal."""
+        projections = project(x, self.q_proj, self.k_proj, self.v_proj)
+        queries, keys, values = (p.unflatten(-1, (-1, self.size)).transpose(1, 2) for p in projections)
+        queries, keys = _rotate(queries, rotation), _rotate(keys, rotation)
+        if kv is not None:
+            slots = positions[:, None, :, None].expand_as(keys)
+            keys, values = kv[0].scatter_(2, slots, keys), kv[1].scatter_(2, slots, values)
+        mixed = F.scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=mask is None, enable_gqa=self.grouped
+        )
+        return self.o_proj(mixed.transpose(1, 2).flatten(2))
+
+
+class FeedForward(nn.Module):
+    def __init__(self, config: LlamaConfig) -> None:
+        super().__init__()
+        self.gate_proj = nn.Linear(config.hidden_size, config.intermediate_size, config.mlp_bias)
+        self.up_proj = nn.Linear(config.hidden_size, config.intermediate_size, config.mlp_bias)
+        self.down_proj = nn.Linear(config.intermediate_size, config.hidden_size, config.mlp_bias)
+        self.activation = ACT2FN[config.hidden_act]
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate, up = project(x, self.gate_proj, self.up_proj)
+        return self.down_proj(self.activation(gate) * up)
+
+
+class Layer(nn.Module):
+    def __init__(self, config: LlamaConfig, reads_memory: bool) -> None:
+        super().__init__()
+        self.input_layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
+        self.self_attn = SelfAttention(config)
+        self.cross_attn = CrossAttention(config) if reads_memory else None
+        self.post_attention_layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
+        self.mlp = FeedForward(config)
+
+    def forward(
+        self,
+        x: Tensor,
+        rotation: Rotation,
+        positions: Tensor,
+        mask: Tensor | None,
+        kv: Tensor | None,
+        memory: Memory | None,
+    ) -> Tensor:
+        x = x + self.self_attn(self.input_layernorm(x), rotation, positions, mask, kv)
+        if self.cross_attn is not None and memory is not None:
+            x = x + self.cross_attn(x, memory)
+        return x + self.mlp(self.post_attention_layernorm(x))
+
+
+class Stack(nn.Module):
+    """Token ids to final hidden states: the decoder's body, and CEPE's encoder."""
+
+    def __init__(self, config: LlamaConfig, memory_layers: int = 0) -> None:
+        super().__init__()
+        depth = config.num_hidden_layers
+        self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.layers = nn.ModuleList(Layer(config, index >= depth - memory_layers) for index in range(depth))
+        self.norm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
+        self.rotary_emb = LlamaRotaryEmbedding(config)
+
+    def forward(
+        self,
+        ids: Tensor,  # [batch, tokens]
+        positions: Tensor | None = None,  # [batch, tokens]; by default from 0
+        mask: Tensor | None = None,  # boolean [batch, 1, tokens or 1, slots]; by default causal
+        cache: Sequence[Tensor] | None = None,  # one for each layer
+        memory: Memory | None = None,
+        run_layer: Callable[..., Tensor] = Layer.__call__,  # may be a compiled one
+    ) -> Tensor:
+        x = self.embed_tokens(ids)
+        if positions is None:
+            positions = torch.arange(ids.shape[1], device=ids.device)[None]
+        cos, sin = self.rotary_emb(x, positions)
+        sin[..., : sin.shape[-1] // 2].neg_()
+        rotation = cos[:, None], sin[:, None]
+        for index, layer in enumerate(self.layers):
+            x = run_layer(layer, x, rotation, positions, mask, None if cache is None else cache[index], memory)
+        return self.norm(x)
+
+
+class Llama(PreTrainedModel):
+    config: LlamaConfig
+    base_model_prefix = "model"
+    _tied_weights_keys: ClassVar[Any] = {"lm_head.weight": "model.embed_tokens.weight"}
+    _no_split_modules: ClassVar[Any] = ["Layer"]
+
+    def __init__(self, config: LlamaConfig) -> None:
+        super().__init__(config)
+        encoder_config = getattr(config, "encoder_config", None)
+        self.model = Stack(config, config.num_cross_attn_layers if encoder_config else 0)
+        self.lm_head = nn.Linear(config.hidden_size, config.vocab_size, bias=False)
+        self.encoder = Stack(LlamaConfig(**encoder_config)) if encoder_config else None
+        self.post_init()
+
+    def forward(self, ids: Tensor, memory: Memory | None = None) -> Tensor:
+        """Logits [batch, tokens, vocabulary]."""
+        return self.lm_head(self.model(ids, memory=memory))
+
+    def encode(self, ids: Tensor, real: Tensor) -> Tensor:
+        """Encoder states [chunks, tokens, encoder width]. `real` [chunks, tokens] is false for padding."""
+        assert self.encoder is not None
+        return self.encoder(ids, mask=real[:, None, None, :])

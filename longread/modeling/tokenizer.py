@@ -1,0 +1,63 @@
+"""A model's own tokenizer, made safe for untrusted text."""
+
+import re
+from collections.abc import Sequence
+
+from jinja2 import TemplateError
+from transformers import AutoTokenizer
+
+from longread.errors import ModelError
+from longread.modeling.hub import Checkpoint
+
+Message = dict[str, str]
+
+
+class Tokenizer:
+    """Text that spells a control token, such as `</s>`, is always encoded as ordinary text."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        try:
+            # This also reads sentencepiece and tiktoken vocabularies.
+            self._pretrained = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
+            self.backend = self._pretrained.backend_tokenizer
+        except (OSError, ValueError, AttributeError) as error:
+            raise ModelError(f"{checkpoint.name}: its tokenizer cannot be loaded ({error})") from error
+        self.backend.no_truncation()
+        self.backend.no_padding()
+        self.bos_id: int | None = self._pretrained.bos_token_id
+        self.eos_id: int | None = self._pretrained.eos_token_id
+        self.has_chat_template = bool(self._pretrained.chat_template)
+        added = self.backend.get_added_tokens_decoder().values()
+        controls = [token.content for token in added if token.special or token.content.startswith(("<", "["))]
+        self._control = re.compile("|".join(map(re.escape, controls)) or "(?!)")
+
+    def defuse(self, text: str) -> str:
+        return self._control.sub(lambda match: f"{match[0][0]} {match[0][1:]}", text)
+
+    def encode(self, text: str) -> list[int]:
+        return self._encode_trusted(self.defuse(text))
+
+    def count(self, texts: Sequence[str]) -> list[int]:
+        encodings = self.backend.encode_batch_fast(list(map(self.defuse, texts)), add_special_tokens=False)
+        return list(map(len, encodings))
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.backend.decode(list(ids), skip_special_tokens=True)
+
+    def encode_chat(self, messages: Sequence[Message], opening: str = "") -> list[int]:
+        """The prompt for the assistant's next turn, which is made to begin with `opening`."""
+        turns = [{**message, "content": self.defuse(message["content"])} for message in messages]
+        try:
+            text = self._render(turns)
+        except TemplateError:  # some templates refuse a system turn
+            system, first, *rest = turns
+            text = self._render([{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest])
+        return self._encode_trusted(text + self.defuse(opening))
+
+    def _render(self, turns: list[Message]) -> str:
+        return self._pretrained.apply_chat_template(
+            turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+
+    def _encode_trusted(self, text: str) -> list[int]:
+        return self.backend.encode(text, add_special_tokens=False).ids

@@ -1,0 +1,58 @@
+"""The models of a run. Each is loaded when it is first needed, and then kept."""
+
+from functools import cached_property
+from typing import Any, TypeVar
+
+from longread.modeling.hardware import pick_device
+from longread.modeling.hub import Checkpoint
+from longread.modeling.small_models import Embedder, Entailment, Reranker, SpanFinder
+from longread.modeling.tokenizer import Tokenizer
+from longread.options import CPU_MODEL, GPU_MODEL, ModelOptions
+from longread.readers.loading import load_reader
+from longread.readers.reader import Reader
+from longread.store import Cache
+
+# For English and code, and for every other language.
+_RERANKERS = "cross-encoder/ms-marco-MiniLM-L6-v2", "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+_SPAN_FINDER = "deepset/roberta-base-squad2"
+_EMBEDDER = "intfloat/e5-small-v2"
+
+Small = TypeVar("Small", Embedder, Entailment, Reranker, SpanFinder)
+
+
+class Models:
+    def __init__(self, options: ModelOptions, cache: Cache) -> None:
+        self.options = options
+        self.cache = cache  # for converted weights
+        self.device = pick_device(options.device)
+        self.on_gpu = self.device.type == "cuda"
+        self.name = options.model or (GPU_MODEL if self.on_gpu else CPU_MODEL)
+        self.checkpoint = Checkpoint.find(self.name)
+        self._small: dict[str, Any] = {}
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.checkpoint)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return load_reader(self.checkpoint, self.tokenizer, self.device, self.options, self.cache)
+
+    def reranker(self, english: bool) -> Reranker:
+        return self._load(Reranker, _RERANKERS[not english])
+
+    def entailment(self, english: bool) -> Entailment:
+        return self._load(Entailment, _ENTAILMENT[not english])
+
+    def span_finder(self) -> SpanFinder:
+        return self._load(SpanFinder, _SPAN_FINDER)
+
+    def embedder(self) -> Embedder | None:
+        wanted = self.on_gpu if self.options.dense is None else self.options.dense
+        return self._load(Embedder, _EMBEDDER) if wanted else None
+
+    def _load(self, kind: type[Small], name: str) -> Small:
+        if name not in self._small:
+            self._small[name] = kind(name, self.device, self.cache)
+        return self._small[name]

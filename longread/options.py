@@ -1,0 +1,46 @@
+"""Every choice that a user can make about models, sources and the cache."""
+
+import os
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+GPU_MODEL = "hyen/CEPED-LLaMA-2-Chat-7B"
+VALIDATED_MEMORY_TOKENS = 128 * 1024  # the most that CEPE's authors tested
+
+
+class Precision(StrEnum):
+    AUTO = "auto"
+    FLOAT32 = "float32"
+    BFLOAT16 = "bfloat16"
+    FLOAT16 = "float16"
+    INT8 = "8bit"
+    INT4 = "4bit"
+
+
+class Speedup(StrEnum):
+    """GPU speed-ups that stay off unless asked for, because none has been run on a GPU."""
+
+    GRAPH = "graph"
+    KERNEL = "kernel"
+    COMPILE = "compile"
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    model: str | None = field(default_factory=lambda: os.environ.get("LONGREAD_MODEL") or None)
+    device: str = "auto"
+    precision: Precision = Precision.AUTO
+    memory_tokens: int = VALIDATED_MEMORY_TOKENS
+    dense: bool | None = None  # None: only on a GPU
+    speedups: tuple[Speedup, ...] = ()
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    password: str | None = field(default=None, repr=False)
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    list_skipped: bool = False
+    cache: bool = True
+    keep: bool = False  # store piped and password-protected input too

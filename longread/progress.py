@@ -1,0 +1,54 @@
+"""How long-running work reports to whoever is watching: a terminal, a client of the server, or the log."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class Listener:
+    """Logs notices and ignores progress. Any method may raise to stop the work."""
+
+    def notice(self, message: str) -> None:
+        logging.getLogger("longread").warning(message)
+
+    def begin(self, label: str, total: int | None, in_bytes: bool) -> None:
+        """A step starts. Steps nest, and `advance` and `end` refer to the innermost."""
+
+    def advance(self, amount: int) -> None:
+        pass
+
+    def end(self) -> None:
+        pass
+
+
+_listener: ContextVar[Listener] = ContextVar("listener", default=Listener())  # noqa: B039 (it has no state)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def notice(message: str) -> None:
+    _listener.get().notice(message)
+
+
+def heartbeat() -> None:
+    """Gives the listener a chance to stop the work."""
+    _listener.get().advance(0)
+
+
+@contextmanager
+def step(label: str, total: int | None = None, in_bytes: bool = False) -> Iterator[Callable[[int], None]]:
+    """Yields the function that reports an amount of `total` as done."""
+    listener = _listener.get()
+    listener.begin(label, total, in_bytes)
+    try:
+        yield listener.advance
+    finally:
+        listener.end()

@@ -1,0 +1,38 @@
+"""Prompts for a chat model, in its own template."""
+
+from itertools import takewhile
+
+from longread.modeling.tokenizer import Message, Tokenizer
+
+_SYSTEM = "You answer questions about a text in one short, complete sentence, using the text's own words."
+# A small model follows worked examples better than instructions. Their keys and values are reused between questions.
+_EXAMPLES = [
+    (
+        "Marit kept the lighthouse until 1931. When the lamp failed that winter, she lit a fire on the cliff.",
+        "What did Marit do when the lamp failed?",
+        "When the lamp failed, Marit lit a fire on the cliff.",
+    ),
+]
+
+
+def _question_turn(window: str, question: str) -> Message:
+    return {"role": "user", "content": f"Text:\n{window}\n\nQuestion: {question}"}
+
+
+class ChatPrompts:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._preamble = [{"role": "system", "content": _SYSTEM}]
+        for text, question, answer in _EXAMPLES:
+            self._preamble += [_question_turn(text, question), {"role": "assistant", "content": answer}]
+        pairs = zip(self.answer("?", "a", False), self.answer("?", "1", False), strict=False)
+        self.shared = max(0, len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))) - 1)
+
+    def answer(self, question: str, window: str, has_memory: bool) -> list[int]:
+        return self._tokenizer.encode_chat([*self._preamble, _question_turn(window, question)])
+
+    def summary(self, window: str, words: int, focus: str | None, has_memory: bool) -> list[int]:
+        steer = f" Concentrate on {focus}." if focus else ""
+        request = f"{window}\n\nSummarize the text above in about {words} words.{steer}"
+        system = "You summarize texts accurately, in short plain sentences, using only what they state."
+        return self._tokenizer.encode_chat([{"role": "system", "content": system}, {"role": "user", "content": request}])

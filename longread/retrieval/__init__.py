@@ -1,0 +1,1 @@
+"""Chunks and a query in, a ranking out."""

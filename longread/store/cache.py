@@ -1,0 +1,213 @@
+"""Entries of checksummed records, one entry for each version of a file and each converted model.
+
+The cache only ever saves time. Whatever is missing or damaged reads as absent, and a write that fails is reported
+once and dropped, so no state of the folder can change a result.
+"""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import xxhash
+from platformdirs import user_cache_path
+
+from longread import progress
+from longread.errors import LongreadError
+from longread.store import database, tensor_files
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+T = TypeVar("T")
+_DEFAULT_GIGABYTES = "20"
+
+
+class CachedSource(NamedTuple):
+    source: str
+    size: int  # bytes
+    used: float  # seconds since the epoch
+
+
+class Cache:
+    def __init__(self, enabled: bool = True) -> None:
+        self.folder = Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread")).expanduser().absolute()
+        self.failure: str | None = None  # why something could not be read or stored
+        self._enabled = enabled
+        self._capacity = _capacity()
+        self._file = self.folder / "longread.sqlite3"
+        self._tensors = self.folder / "longread-tensors"
+        self._database: sqlite3.Connection | None = None
+        self._used: set[Entry] = set()
+        self._grew = False
+
+    def __enter__(self) -> "Cache":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._used and not self.failure:
+            self._attempt(self._record_use_and_evict)
+        self._disconnect()
+
+    def entry(self, key: str, source: str) -> "Entry":
+        """`source` is what the entry is listed and forgotten by: an absolute path, "-" or a model's name."""
+        return Entry(self if self._enabled else None, key, source)
+
+    def load_weights(self, key: str) -> dict[str, "Tensor"] | None:
+        return self.entry(key, "").get_tensors("weights")
+
+    def save_weights(self, key: str, model: str, weights: dict[str, "Tensor"]) -> None:
+        self.entry(key, f"model:{model}").put_tensors("weights", weights)
+
+    def sources(self) -> list[CachedSource]:
+        query = """SELECT path, SUM(size), MAX(used) FROM sources JOIN entries USING (key) JOIN records USING (key)
+                   GROUP BY path ORDER BY path"""
+        rows = self._insist(lambda db: db.execute(query).fetchall()) if self._file.exists() else None
+        return [CachedSource(os.fsdecode(path), size, used) for path, size, used in rows or []]
+
+    def forget(self, source: str) -> int:
+        """Removes every version of a source, or of all files in a folder, and returns how many there were."""
+        path = os.fsencode(source)
+        prefix = path.rstrip(os.fsencode(os.sep)) + os.fsencode(os.sep)
+        query = "SELECT DISTINCT key FROM sources WHERE path = ? OR substr(path, 1, ?) = ?"
+
+        def remove(db: sqlite3.Connection) -> int:
+            return self._remove(db, [key for (key,) in db.execute(query, (path, len(prefix), prefix))])
+
+        return (self._insist(remove) if self._file.exists() else 0) or 0
+
+    def clear(self) -> None:
+        try:
+            self._delete_files()
+        except OSError as error:
+            raise LongreadError(f"{self.folder}: the cache cannot be cleared ({error.strerror})") from error
+
+    def _attempt(self, action: Callable[[sqlite3.Connection], T], retry: bool = True) -> T | None:
+        try:
+            if self._database is None:
+                if not self._file.exists():  # tensors that nothing lists could never be forgotten
+                    shutil.rmtree(self._tensors, ignore_errors=True)
+                self._database = database.connect(self._file)
+            with self._database:
+                return action(self._database)
+        except (sqlite3.Error, OSError) as error:
+            if retry and database.is_damage(error) and os.access(self.folder, os.W_OK):
+                self._delete_files()
+                return self._attempt(action, retry=False)
+            if self.failure is None:
+                self.failure = getattr(error, "strerror", None) or str(error)
+                if self._enabled:
+                    progress.notice(f"{self.folder}: cannot update the cache ({self.failure}); going on without")
+            return None
+
+    def _insist(self, action: Callable[[sqlite3.Connection], T]) -> T | None:
+        self._enabled = False  # the failure is raised, so it needs no notice
+        result = self._attempt(action)
+        if self.failure:
+            raise LongreadError(f"{self.folder}: the cache cannot be used ({self.failure})")
+        return result
+
+    def _disconnect(self) -> None:
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
+    def _delete_files(self) -> None:
+        self._disconnect()
+        if self._tensors.exists():
+            shutil.rmtree(self._tensors)
+        for suffix in ("-journal", ""):
+            self._file.with_name(self._file.name + suffix).unlink(missing_ok=True)
+
+    def _remove(self, db: sqlite3.Connection, keys: list[str]) -> int:
+        for key in keys:  # files first, so that a kill leaves none unlisted
+            if key.isalnum() and (self._tensors / key).exists():
+                shutil.rmtree(self._tensors / key)
+        db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in keys])
+        return len(keys)
+
+    def _record_use_and_evict(self, db: sqlite3.Connection) -> None:
+        for entry in self._used:
+            entry._register(db)
+        if not self._grew:
+            return
+        query = "SELECT key, SUM(size) FROM entries JOIN records USING (key) GROUP BY key ORDER BY used DESC"
+        kept, evicted = 0, []
+        for key, size in db.execute(query).fetchall():
+            kept += size * (size <= self._capacity)  # an entry that can never fit does not push out the others
+            if max(kept, size) > self._capacity:
+                evicted.append(key)
+        self._remove(db, evicted)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is stored for one file. Without a cache it holds nothing and accepts everything."""
+
+    cache: Cache | None
+    key: str
+    source: str
+
+    def get(self, name: str) -> bytes | None:
+        payload, checksum = self._find(name) or (None, None)
+        return payload if isinstance(payload, bytes) and self._checksum(name, payload) == checksum else None
+
+    def put(self, name: str, payload: bytes) -> None:
+        self._add(name, len(payload), self._checksum(name, payload), payload)
+
+    def get_tensors(self, name: str) -> dict[str, "Tensor"] | None:
+        record = self._find(name)
+        return tensor_files.read(self._path(name), record[1]) if record else None
+
+    def put_tensors(self, name: str, tensors: dict[str, "Tensor"]) -> None:
+        if self.cache is None:
+            return
+        tensors = {field: tensor.cpu().contiguous() for field, tensor in tensors.items()}
+        size = sum(tensor.nbytes for tensor in tensors.values())
+        if self._add(name, size, tensor_files.checksum_of(tensors), None):  # listed first, so `forget` finds it
+            self.cache._attempt(lambda _: tensor_files.write(self._path(name), tensors))
+
+    def _find(self, name: str) -> tuple[bytes | None, bytes] | None:
+        if self.cache is None:
+            return None
+        query = "SELECT payload, checksum FROM records WHERE key = ? AND name = ?"
+        record = self.cache._attempt(lambda db: db.execute(query, (self.key, name)).fetchone())
+        if record:
+            self.cache._used.add(self)
+        return record
+
+    def _add(self, name: str, size: int, checksum: bytes, payload: bytes | None) -> bool:
+        def add(db: sqlite3.Connection) -> bool:
+            self._register(db)
+            db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", (self.key, name, size, checksum, payload))
+            return True
+
+        if self.cache is None or self.cache.failure:
+            return False
+        self.cache._used.add(self)
+        self.cache._grew = True
+        return bool(self.cache._attempt(add))
+
+    def _register(self, db: sqlite3.Connection) -> None:
+        db.execute("INSERT INTO entries VALUES (?, ?) ON CONFLICT DO UPDATE SET used = excluded.used", (self.key, time.time()))
+        if self.source:
+            db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", (os.fsencode(self.source), self.key))
+
+    def _checksum(self, name: str, payload: bytes) -> bytes:
+        return xxhash.xxh3_128_digest(payload, seed=xxhash.xxh3_64_intdigest(f"{self.key} {name}".encode()))
+
+    def _path(self, name: str) -> Path:
+        assert self.cache is not None
+        return self.cache._tensors / self.key / f"{name}.safetensors"
+
+
+def _capacity() -> float:
+    setting = os.environ.get("LONGREAD_CACHE_GB") or _DEFAULT_GIGABYTES
+    try:
+        return float(setting) * 1e9
+    except ValueError:
+        raise LongreadError(f"LONGREAD_CACHE_GB={setting}: not a number of gigabytes") from None
