@@ -1,9 +1,11 @@
 """EPUB 2 and 3: the chapters in spine order, titled from the table of contents."""
 
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from io import BytesIO
 from typing import Any
 from urllib.parse import unquote
@@ -16,6 +18,7 @@ from longread.sources import limits
 from longread.sources.archive import open_archive
 from longread.sources.html import parse_markup, write_markup
 from longread.sources.limits import Refusal
+from longread.sources.styles import apply_styles, linked_style_sheets
 from longread.sources.text import decode
 from longread.sources.typeset import TextBuilder
 
@@ -43,7 +46,9 @@ def read(data: bytes) -> Document:
     titles: list[tuple[object, str]] = []
     for path in chapters:
         builder.mark((path, ""))
-        headings = write_markup(builder, parse_markup(decode(files.read(path))), path)
+        root = parse_markup(decode(files.read(path)))
+        apply_styles(root, [files.style_sheet(_beside(path, href)) for href in linked_style_sheets(root)])
+        headings = write_markup(builder, root, path)
         # A file that the contents pass over continues the last chapter, unless it brings a heading of its own.
         if path not in listed:
             titles += headings[:1] if listed.intersection(chapters) else headings
@@ -53,6 +58,10 @@ def read(data: bytes) -> Document:
         else:
             titles.insert(0, ((path, ""), title))
     return Document(builder.text(), "typeset", sections=builder.sections(titles))
+
+
+def _beside(path: str, href: str) -> str:
+    return posixpath.join(posixpath.dirname(path), unquote(href))
 
 
 def _key(path: str) -> str:
@@ -68,6 +77,7 @@ class _Files:
         self._members = {_key(member.filename): member for member in archive.infolist()}
         self._members |= {member.filename: member for member in archive.infolist()}
         self._unpacked = 0
+        self.style_sheet = cache(self.read)  # every chapter links to the same ones
 
     def resolve(self, path: str) -> str:
         member = self._members.get(posixpath.normpath(path)) or self._members.get(_key(path))
@@ -102,8 +112,8 @@ class _Package(epub.EpubReader):
     def _manifest(self) -> list[Any]:
         return self.container.findall(".//{*}manifest/{*}item[@href]")
 
-    def _path(self, href: str, base: str | None = None) -> str:
-        return self._files.resolve(posixpath.join(self.opf_dir if base is None else base, unquote(href)))
+    def _path(self, href: str, linked_from: str | None = None) -> str:
+        return self._files.resolve(_beside(linked_from or self.opf_file, href))
 
     def chapter_paths(self) -> list[str]:
         items = {item.get("id"): item for item in self._manifest()}
@@ -123,17 +133,17 @@ class _Package(epub.EpubReader):
                     self._parse_nav(decode(content).encode(), "")
                 else:
                     self._parse_ncx(content)
-                if entries := list(self._flatten(self.book.toc, posixpath.dirname(path))):
+                if entries := list(self._flatten(self.book.toc, path)):
                     return entries
         return []
 
-    def _flatten(self, entries: list[Any], base: str) -> Iterator[tuple[tuple[str, str], str]]:
+    def _flatten(self, entries: list[Any], path: str) -> Iterator[tuple[tuple[str, str], str]]:
         for entry in entries:
             link, children = entry if isinstance(entry, tuple) else (entry, [])
             if link.href and link.title:
                 href, _, anchor = link.href.partition("#")
-                yield (self._path(href, base), unquote(anchor)), link.title
-            yield from self._flatten(children, base)
+                yield (self._path(href, path) if href else path, unquote(anchor)), link.title
+            yield from self._flatten(children, path)
 
 
 def _is_picture(media_type: str) -> bool:
@@ -149,10 +159,9 @@ def _refuse_drm(files: _Files, chapters: list[str]) -> None:
             if not any(method.get("Algorithm") in _FONT_OBFUSCATION for method in entry.iter("{*}EncryptionMethod")):
                 encrypted |= {files.resolve(target.get("URI", "")) for target in entry.iter("{*}CipherReference")}
     # Kobo lists nothing as encrypted, so there the sign is a chapter that is not markup.
-    scrambled = scheme and any(b"</" not in content and b"<\0/" not in content for content in _first(files, chapters))
-    if scrambled or encrypted.intersection(chapters):
+    if encrypted.intersection(chapters) or (scheme and not all(_is_markup(files.read(path)) for path in chapters[:5])):
         raise Refusal(f"protected by {scheme + ' ' if scheme else ''}DRM; only a DRM-free copy can be read")
 
 
-def _first(files: _Files, chapters: list[str]) -> Iterator[bytes]:
-    return (content[-32:] for path in chapters[:5] if (content := files.read(path).rstrip()))
+def _is_markup(content: bytes) -> bool:
+    return not content or bool(re.search(rb"(?i)html|svg", content[:2000].replace(b"\0", b"")))

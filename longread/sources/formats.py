@@ -18,7 +18,7 @@ from longread.sources.files import SourceFile
 from longread.sources.limits import Refusal
 
 # Raise this whenever a change here can alter the text of some file, or cached offsets go stale.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 _FORMAT_BY_SUFFIX = {
     f".{suffix}": name
@@ -45,6 +45,8 @@ _HTML_START = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype\s+html|html[\s>])", re.I | re.S
 )
 _NOTEBOOK_START = re.compile(rb'\s*\{\s*"cells"\s*:\s*\[\s*\{.*"cell_type"', re.S)
+
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # the old Office formats, and the new ones once encrypted
 
 _library_lock = threading.Lock()
 
@@ -82,7 +84,7 @@ def _read(file: SourceFile, data: bytes, password: str | None) -> Document:
     reader = import_module(f"longread.sources.{found}")
     try:
         with _quiet_libraries():
-            return reader.read(data, password) if found == "pdf" else reader.read(data)
+            return reader.read(data, password, ocr_installed()) if found == "pdf" else reader.read(data)
     except Refusal:
         raise
     except RecursionError as error:
@@ -131,6 +133,10 @@ def _format_by_content(data: bytes, named: str) -> str:
         from longread.sources.archive import format_of
 
         return format_of(data) or (named if named in ("epub", "docx") else "unsupported")
+    if head.startswith(_COMPOUND_FILE):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise Refusal("encrypted by Office; save a copy without the password")
+        return "unsupported"
     if head.startswith(b"{\\rtf"):
         return "unsupported"
     if named == "unnamed" and _HTML_START.match(head):

@@ -8,9 +8,10 @@ from lxml import etree
 
 from longread.document import Document
 from longread.sources import limits
-from longread.sources.html_roles import HEADINGS, Element, is_text, name_of, separator_of
+from longread.sources.html_roles import HEADINGS, Element, is_in_data_cell, is_text, name_of, separator_of
+from longread.sources.styles import apply_styles
 from longread.sources.text import decode
-from longread.sources.typeset import PARAGRAPH, TextBuilder, clean
+from longread.sources.typeset import CELL, PARAGRAPH, SPACE, TextBuilder, clean
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 # Browsers show what follows these, and the parser would drop it.
@@ -19,7 +20,9 @@ _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 def read(data: bytes) -> Document:
     builder = TextBuilder()
-    headings = write_markup(builder, parse_markup(decode(data)))
+    root = parse_markup(decode(data))
+    apply_styles(root, [])
+    headings = write_markup(builder, root)
     return Document(builder.text(), "typeset", sections=builder.sections(headings))
 
 
@@ -34,7 +37,7 @@ def parse_markup(markup: str) -> Element:
 
 
 def write_markup(builder: TextBuilder, root: Element, scope: object = None) -> list[tuple[object, str]]:
-    """Writes a page's text, marks each element id as `(scope, id)`, and returns the marks and titles of its headings."""
+    """Writes a page's text, marks each id as `(scope, id)`, and returns the marks and titles of its headings."""
     headings: list[tuple[object, str]] = []
     builder.separate(PARAGRAPH)
     _write_element(builder, root, scope, headings)
@@ -67,7 +70,11 @@ def _write_element(
             continue
         separators.append(separator_of(element))
         builder.separate(separators[-1])
-        if name == "br":
+        if separators[-1] == CELL:
+            builder.next_cell()
+        elif name == "br" and is_in_data_cell(element):
+            builder.separate(SPACE)
+        elif name == "br":
             builder.break_line()
         if name in HEADINGS and headings is not None:
             headings.append(((scope, len(headings)), text_of(element)))
@@ -92,4 +99,4 @@ def _write_text(builder: TextBuilder, text: str | None, preformatted: bool) -> N
         for number, line in enumerate(clean(text).split("\n")):
             if number:
                 builder.break_line()
-            builder.write(line)
+            builder.write(line if line.strip() or not number else "")

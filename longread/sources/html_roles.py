@@ -1,12 +1,13 @@
 """What an HTML element is to a reader: text or not, and how it is set off from its neighbours."""
 
 import re
+from typing import TypeAlias
 
 from lxml import etree
 
 from longread.sources.typeset import CELL, LINE, PARAGRAPH, SPACE
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 def _words(words: str) -> frozenset[str]:
@@ -34,6 +35,7 @@ _MARKER_CLASS = re.compile(
 )
 _NOTE_LABEL = re.compile(r"[\[(]?(\d{1,4}|[a-z]|[*†‡§¶]{1,3})[\])]?", re.IGNORECASE)
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_BLOCK_STYLE = re.compile(r"display\s*:\s*block", re.IGNORECASE)
 _LONGEST_MARKER = 20
 _LONGEST_VERSE = 100
 
@@ -76,19 +78,23 @@ def separator_of(element: Element) -> str:
         return CELL if _holds_data(element) else PARAGRAPH
     if name == "tr":
         return LINE
-    if name not in _BLOCKS:
+    if name not in _BLOCKS and not _BLOCK_STYLE.search(element.get("style", "")):
         return SPACE if name in ("text", "button") else ""
-    cell = next((parent for parent in element.iterancestors() if name_of(parent) in _CELLS), None)
-    if cell is not None and _holds_data(cell):
+    if is_in_data_cell(element):
         return SPACE
-    return LINE if name == "div" and _is_verse(element) else PARAGRAPH
+    return LINE if name not in _BLOCKS or (name == "div" and _is_verse(element)) else PARAGRAPH
+
+
+def is_in_data_cell(element: Element) -> bool:
+    cell = next((parent for parent in element.iterancestors() if name_of(parent) in _CELLS), None)
+    return cell is not None and _holds_data(cell)
 
 
 def _holds_data(cell: Element) -> bool:
     """Old pages and e-mails lay whole articles out in a table, and those cells keep their paragraphs."""
     blocks = 0
     for inner in cell.iterdescendants():
-        blocks += name_of(inner) in _BLOCKS
+        blocks += name_of(inner) in _BLOCKS or name_of(inner) == "br"
         if blocks > 4 or name_of(inner) in ("table", "pre", *HEADINGS):
             return False
     return True

@@ -42,6 +42,7 @@ class TextBuilder:
         self._length = 0
         self._separator = ""
         self._wrapped = False  # the held-back space stands for a line end in the source
+        self._tabs = 0
         self._waiting: list[object] = []
         self.offsets: dict[object, int] = {}
 
@@ -56,19 +57,24 @@ class TextBuilder:
         """A forced break. Two in a row end the paragraph."""
         self.separate(PARAGRAPH if self._separator == LINE else LINE)
 
+    def next_cell(self) -> None:
+        """An empty cell keeps its tab, so that the cells after it stay under their headings."""
+        self.separate(CELL)
+        self._tabs = self._tabs + 1 if self._separator == CELL else 0
+
     def write(self, text: str) -> None:
         """Appends text as it is."""
         if not text:
             return
         wraps_unspaced = self._wrapped and self._separator == SPACE and self._parts and is_unspaced(self._parts[-1][-1])
         if self._parts and not (wraps_unspaced and is_unspaced(text[0])):
-            self._parts.append(self._separator)
-            self._length += len(self._separator)
+            self._parts.append(CELL * max(self._tabs, 1) if self._separator == CELL else self._separator)
+            self._length += len(self._parts[-1])
         for key in self._waiting:
             self.offsets.setdefault(key, self._length)
         self._parts.append(text)
         self._length += len(text)
-        self._separator, self._wrapped, self._waiting = "", False, []
+        self._separator, self._wrapped, self._tabs, self._waiting = "", False, 0, []
 
     def flow(self, text: str) -> None:
         """Appends text whose white space only separates words."""

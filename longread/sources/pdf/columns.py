@@ -1,0 +1,150 @@
+"""Cuts a page into regions that are each read from top to bottom, and puts them in reading order.
+
+A gutter is a vertical strip that no text crosses. Tables have such strips too, so a gutter counts only where prose runs
+beside it, or where the page was drawn one side after the other and the sides do not pair up as rows.
+"""
+
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from longread.sources.pdf.geometry import Row, Span, rows_of, same_size, usual_size
+
+_NARROWEST_GUTTER = 0.6  # in ems
+_NARROWEST_PROSE = 7  # in ems
+_TALLEST_CELL = 12  # in lines
+_LONGEST_LIST = 25  # in lines: past this, words set side by side are an index rather than a table
+# A map or a chart has thousands of labels and no columns to find.
+_MOST_SPANS = 4000
+_MOST_GUTTERS = 40
+_MOST_CUTS = 12
+
+
+class _Gutter(NamedTuple):
+    x: float
+    start: int  # the rows that it runs through
+    end: int
+
+
+def regions(spans: list[Span], cuts_left: int = _MOST_CUTS) -> Iterator[list[Row]]:
+    rows = rows_of(spans)
+    gutters = _gutters(rows) if cuts_left and len(spans) <= _MOST_SPANS else []
+    gutter = next(filter(None, (_between_columns(rows, gutter) for gutter in gutters)), None)
+    if gutter is None:
+        yield from [rows] if rows else []
+        return
+    beside = _spans(rows[gutter.start : gutter.end])
+    left, right = [span for span in beside if span.left < gutter.x], [span for span in beside if span.left >= gutter.x]
+    for part in (_spans(rows[: gutter.start]), left, right, _spans(rows[gutter.end :])):
+        yield from regions(part, cuts_left - 1)
+
+
+def _spans(rows: list[Row]) -> list[Span]:
+    return [span for row in rows for span in row]
+
+
+def _gutters(rows: list[Row]) -> list[_Gutter]:
+    """The candidates, tallest first."""
+    found: list[_Gutter] = []
+    # Rows are taken in pairs because the lines of neighbouring columns need not share baselines.
+    for index, (upper, lower) in enumerate(pairwise(rows)):
+        running = [gutter.x for gutter in found if gutter.end > index + 1]
+        for x in _gap_edges(upper + lower):
+            if not any(abs(x - known) < 2 for known in running):
+                start = next((at + 1 for at in range(index - 1, -1, -1) if _crosses(rows[at], x)), 0)
+                end = next((at for at in range(index + 2, len(rows)) if _crosses(rows[at], x)), len(rows))
+                found.append(_Gutter(x, start, end))
+    return sorted(found, key=lambda gutter: gutter.start - gutter.end)[:_MOST_GUTTERS]
+
+
+def _gap_edges(spans: list[Span]) -> Iterator[float]:
+    """A point just before each span that follows a gap: a column's start is straight even when its end is ragged."""
+    spans = sorted(spans, key=lambda span: span.left)
+    for reach, span in zip(accumulate((span.right for span in spans), max), spans[1:], strict=False):
+        if span.left - reach > _NARROWEST_GUTTER * span.size:
+            yield span.left - _NARROWEST_GUTTER * span.size / 2
+
+
+def _crosses(row: Row, x: float) -> bool:
+    return any(span.left < x < span.right for span in row)
+
+
+def _sides(rows: list[Row], x: float) -> tuple[list[Span], list[Span]]:
+    """For each row, the nearest span on either side."""
+    left = [before[-1] for row in rows if (before := [span for span in row if span.left < x])]
+    right = [after[0] for row in rows if (after := [span for span in row if span.left >= x])]
+    return left, right
+
+
+def _between_columns(rows: list[Row], gutter: _Gutter) -> _Gutter | None:
+    """The part of a candidate that parts columns, if any does."""
+    stretches = [
+        part for part in _drawn_together(rows, gutter) if _has_lines_beside(rows[part.start : part.end], part.x)
+    ]
+    tallest = max(stretches, key=lambda part: part.end - part.start, default=None)
+    left, right = _sides(rows[gutter.start : gutter.end], gutter.x)
+    if _is_margin_note(left, right) or _is_margin_note(right, left):
+        return gutter
+    if tallest is None:  # drawn row by row
+        return gutter if _is_prose(left) and _is_prose(right) else None
+    left, right = _sides(rows[tallest.start : tallest.end], gutter.x)
+    is_table_row = max(len(left), len(right)) <= _TALLEST_CELL and (
+        len(stretches) > 1 or _continues(rows, gutter, tallest)
+    )
+    if is_table_row:  # drawn cell by cell
+        return None
+    if _is_prose(left) and _is_prose(right):
+        return tallest
+    paired = len(left) + len(right) - (tallest.end - tallest.start)
+    if paired > 0.8 * max(len(left), len(right)) or (paired == min(len(left), len(right)) and _has_figures(right)):
+        is_index = paired >= _LONGEST_LIST and not _has_figures(left) and not _has_figures(right)
+        return tallest if is_index else None
+    is_hanging_label = len(left) == 1 and not _is_prose(left)
+    return tallest if not is_hanging_label and (len(right) > 1 or _is_prose(left)) else None
+
+
+def _drawn_together(rows: list[Row], gutter: _Gutter) -> Iterator[_Gutter]:
+    """Cuts a gutter wherever everything above was drawn before everything below."""
+    beside = rows[gutter.start : gutter.end]
+    latest = accumulate((max(span.order for span in row) for row in beside), max)
+    earliest = list(accumulate((min(span.order for span in row) for row in reversed(beside)), min))[::-1]
+    cuts = [at for at, (above, below) in enumerate(zip(latest, earliest[1:], strict=False), start=1) if above < below]
+    for start, end in pairwise([0, *cuts, len(beside)]):
+        yield _Gutter(gutter.x, gutter.start + start, gutter.start + end)
+
+
+def _has_lines_beside(rows: list[Row], x: float) -> bool:
+    left, right = _sides(rows, x)
+    return bool(left and right) and max(len(left), len(right)) > 1
+
+
+def _continues(rows: list[Row], gutter: _Gutter, part: _Gutter) -> bool:
+    """Whether other rows along the gutter have text on both sides, as the rest of a table does."""
+    others = rows[gutter.start : part.start] + rows[part.end : gutter.end]
+    return any(row[0].left < gutter.x <= row[-1].left for row in others)
+
+
+def _is_prose(lines: list[Span]) -> bool:
+    """Lines of about one width, of which many start in mid-sentence."""
+    if len(lines) < 3:
+        return False
+    width = sorted(line.width for line in lines)[len(lines) * 3 // 4]
+    full = [line for line in lines if line.width > 0.7 * width]
+    running_on = sum(line.text[0].isalpha() and not line.text[0].isupper() for line in lines)
+    if width < _NARROWEST_PROSE * median(line.size for line in lines) or len(full) < len(lines) / 2:
+        return False
+    return running_on >= 0.25 * len(lines) or median(line.text.count(" ") for line in full) >= 5
+
+
+def _is_margin_note(note: list[Span], body: list[Span]) -> bool:
+    """Small print beside prose. It is drawn amid the lines that it refers to, so the order says nothing."""
+    note_size, body_size = usual_size(note), usual_size(body)
+    is_smaller = note_size < body_size and not same_size(note_size, body_size)
+    if not note or not is_smaller or not _is_prose(body):
+        return False
+    return 3 * note_size < max(span.width for span in note) < 0.5 * max(span.width for span in body)
+
+
+def _has_figures(cells: list[Span]) -> bool:
+    return sum(not any(map(str.isalpha, cell.text)) for cell in cells) > len(cells) / 2

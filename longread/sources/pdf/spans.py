@@ -1,0 +1,97 @@
+"""Joins words into spans, in the order in which they are read."""
+
+from itertools import groupby, pairwise
+
+import regex
+
+from longread.sources.pdf.geometry import Row, Span, merged, runs_on_baselines
+from longread.sources.typeset import is_unspaced
+
+WIDE_GAP = 0.9  # in ems: wider than a space, and no wider than a narrow gutter
+_NO_GAP = 0.13
+_UNSPACED_GAP = 0.4
+
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
+_LEADING_PUNCTUATION = regex.compile(r"^([.,:;!?،؛؟]+)(.+)")
+
+
+def is_right_to_left(text: str) -> bool:
+    count = 0 if text.isascii() else len(_RIGHT_TO_LEFT.findall(text))
+    return count > 0 and count > len(_LEFT_TO_RIGHT.findall(text))
+
+
+def spans_from(words: list[Span], mirrored: bool) -> list[Span]:
+    """Takes words in drawing order. A right-to-left page is mirrored, so that its first column comes first."""
+    spans = [_span(run) for row in runs_on_baselines(_with_drop_capitals_joined(words)) for run in _split_at_gaps(row)]
+    if mirrored:
+        for span in spans:
+            span.left, span.right = -span.right, -span.left
+    return spans
+
+
+def _with_drop_capitals_joined(words: list[Span]) -> list[Span]:
+    kept = words[:1]
+    for word in words[1:]:
+        capital = kept[-1]
+        is_dropped = capital.size > 1.8 * word.size and capital.baseline - word.baseline > 0.5 * word.size
+        if (
+            is_dropped
+            and len(capital.text) == 1
+            and capital.text.isupper()
+            and abs(word.left - capital.right) < word.size
+        ):
+            word.text, word.left = capital.text + word.text, capital.left
+            kept.pop()
+        kept.append(word)
+    return kept
+
+
+def _split_at_gaps(row: Row) -> list[Row]:
+    runs = [row[:1]]
+    reach = row[0].right
+    for before, word in pairwise(row):
+        if word.left - reach > WIDE_GAP * max(before.size, word.size):
+            runs.append([])
+        runs[-1].append(word)
+        reach = max(reach, word.right)
+    return runs
+
+
+def _span(words: Row) -> Span:
+    text = words[0].text + "".join([_space_between(before, word) + word.text for before, word in pairwise(words)])
+    if not text.isascii() and _RIGHT_TO_LEFT.search(text):
+        text = _in_logical_order([word.text for word in words], is_right_to_left(text))
+    return merged(words, text)
+
+
+def _space_between(before: Span, word: Span) -> str:
+    gap = (word.left - before.right) / word.size
+    # PDFium breaks the line at a superscript, and takes the stretch in a justified CJK line for spaces.
+    if gap < _NO_GAP and abs(word.baseline - before.baseline) > 0.1 * word.size:
+        return ""
+    if word.text.isascii() or gap > _UNSPACED_GAP:
+        return " "
+    return "" if is_unspaced(before.text[-1]) and is_unspaced(word.text[0]) else " "
+
+
+def _in_logical_order(words: list[str], right_to_left: bool) -> str:
+    """Takes words from left to right. PDFium orders a word's letters well, but not a run in the other direction."""
+    own, other = (_RIGHT_TO_LEFT, _LEFT_TO_RIGHT) if right_to_left else (_LEFT_TO_RIGHT, _RIGHT_TO_LEFT)
+    ordered: list[str] = []
+    for is_own, group in groupby(reversed(words) if right_to_left else words, key=lambda word: bool(own.search(word))):
+        run = list(group)
+        if not is_own:
+            # Numbers and signs at either end of the run belong to the line's direction.
+            if strong := [index for index, word in enumerate(run) if other.search(word)]:
+                run[strong[0] : strong[-1] + 1] = reversed(run[strong[0] : strong[-1] + 1])
+            if right_to_left:
+                run = _with_punctuation_last(run)
+        ordered += run
+    return " ".join(ordered)
+
+
+def _with_punctuation_last(run: list[str]) -> list[str]:
+    """The full stop after a number or a Latin phrase is drawn to its left."""
+    leading = _LEADING_PUNCTUATION.match(run[0])
+    return f"{' '.join([leading[2], *run[1:]])}{leading[1]}".split() if leading else run
