@@ -18,7 +18,7 @@ from longread.sources.files import SourceFile
 from longread.sources.limits import Refusal
 
 # Raise this whenever a change here can alter the text of some file, or cached offsets go stale.
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 _FORMAT_BY_SUFFIX = {
     f".{suffix}": name
@@ -46,6 +46,7 @@ _HTML_START = re.compile(
 )
 _NOTEBOOK_START = re.compile(rb'\s*\{\s*"cells"\s*:\s*\[\s*\{.*"cell_type"', re.S)
 
+_VISIBLE = re.compile(r"[^\s\0]")
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # the old Office formats, and the new ones once encrypted
 
 _library_lock = threading.Lock()
@@ -56,7 +57,7 @@ def parse(file: SourceFile, data: bytes, password: str | None = None) -> Documen
         document = _read(file, data, password)
     except Refusal as refusal:
         raise SourceError(file.name, str(refusal)) from refusal
-    if not document.text or document.text.isspace():
+    if not _VISIBLE.search(document.text):
         raise SourceError(file.name, "empty (it holds no text)")
     return document
 

@@ -33,6 +33,9 @@ def parse_markup(markup: str) -> Element:
     markup = _DOCUMENT_END.sub("", _CDATA.sub(lambda section: escape(section[1]), markup.replace("\0", "")))
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(markup.encode(errors="ignore") or b" ", parser)
+    # At its own limit on depth, the parser drops the rest of the page and only logs it.
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        raise limits.Refusal("nested too deeply")
     return etree.Element("html") if root is None else root
 
 
@@ -99,4 +102,4 @@ def _write_text(builder: TextBuilder, text: str | None, preformatted: bool) -> N
         for number, line in enumerate(clean(text).split("\n")):
             if number:
                 builder.break_line()
-            builder.write(line if line.strip() or not number else "")
+            builder.write(line)

@@ -1,17 +1,57 @@
 """Git's ignore rules, read without git."""
 
-from collections.abc import Iterable
+import re
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+_FINAL_STARS = re.compile(r"(^!?|/)(\*\*?)(/?)\s*$")
 
-class _IgnoreFile(NamedTuple):
-    folder: str  # absolute, ending in a slash
-    patterns: GitIgnoreSpec
+
+class _Rule(NamedTuple):
+    regex: re.Pattern[str]
+    ignores: bool
+    is_anchored: bool  # tested on the whole path, and otherwise on the last name in it
+
+
+class _IgnoreFile:
+    """pathspec translates the patterns. Its own matching also counts a match on a parent folder, unlike git's."""
+
+    def __init__(self, folder: Path, lines: list[str]) -> None:
+        self._prefix_length = len(folder.as_posix().rstrip("/")) + 1
+        self._rules = [rule for line in reversed(lines) if (rule := _rule(line))]
+        self._any_path = _any_of([rule for rule in self._rules if rule.is_anchored])
+        self._any_name = _any_of([rule for rule in self._rules if not rule.is_anchored])
+
+    def verdict(self, path: str) -> bool | None:
+        relative = path[self._prefix_length :]
+        name = relative[relative.rfind("/", 0, -1) + 1 :]
+        # Most files match no rule, and two searches tell that sooner than a hundred.
+        if self._any_name.match(name) or self._any_path.match(relative):
+            for rule in self._rules:
+                if rule.regex.fullmatch(relative if rule.is_anchored else name):
+                    return rule.ignores
+        return None
+
+
+def _rule(line: str) -> _Rule | None:
+    # pathspec shortens a final star to a test of the path's start, so it is spelled as "any name".
+    spelled = _FINAL_STARS.sub(lambda end: end[1] + ("?*" if end[2] == "*" else "**/?*") + end[3], line)
+    # Git passes over a pattern that it cannot read, too.
+    with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):
+        pattern = GitIgnoreSpecPattern(spelled)
+        if pattern.regex and pattern.include is not None:
+            return _Rule(pattern.regex, pattern.include, is_anchored="/" in spelled.rstrip().rstrip("/"))
+    return None
+
+
+def _any_of(rules: list[_Rule]) -> re.Pattern[str]:
+    with warnings.catch_warnings(action="ignore"):
+        return re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", rule.regex.pattern) for rule in rules) or "(?!)")
 
 
 @dataclass(frozen=True)
@@ -41,9 +81,8 @@ class IgnoreRules:
 
     def ignores(self, path: str) -> bool:
         """Takes an absolute path, which for a folder ends in a slash."""
-        for folder, patterns in self.files:
-            verdict = patterns.check_file(path[len(folder) :]).include
-            if verdict is not None:
+        for file in self.files:
+            if (verdict := file.verdict(path)) is not None:
                 return verdict
         return False
 
@@ -54,14 +93,4 @@ def _load(folder: Path, name: str) -> tuple[_IgnoreFile, ...]:
         lines = path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.is_file() else []
     except OSError:
         return ()
-    return (_IgnoreFile(folder.as_posix().rstrip("/") + "/", GitIgnoreSpec(_valid(lines))),) if lines else ()
-
-
-def _valid(lines: Iterable[str]) -> list[GitIgnoreSpecPattern]:
-    patterns = []
-    for line in lines:
-        try:
-            patterns.append(GitIgnoreSpecPattern(line))
-        except Exception:  # git passes over a pattern that it cannot read, too
-            continue
-    return patterns
+    return (_IgnoreFile(folder, lines),) if lines else ()

@@ -17,13 +17,20 @@ def decode(data: bytes) -> str:
 
 
 def _characters(data: bytes) -> str:
-    # Offsets into a UTF-8 file are a promise, so it is never left to a guess. UTF-16 can pass for UTF-8 full of NULs.
-    if data.count(0) <= max(len(data) // 10, 8):
+    # Offsets into a UTF-8 file are a promise, so it is never left to a guess.
+    if not _has_wide_characters(data):
         with suppress(UnicodeDecodeError):
             return data.decode()
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(data).best()
-    if match is None or "\0" in str(match):
+    # A long file may be plain ASCII until its last line, so all of it is examined.
+    encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if encoding is None:
         raise NotText
-    return str(match)
+    return data.decode(encoding, errors="replace")
+
+
+def _has_wide_characters(data: bytes) -> bool:
+    """Latin text in UTF-16 or UTF-32 is also valid UTF-8, with NULs between the letters."""
+    head = data[:4096]
+    return abs(head[::2].count(0) - head[1::2].count(0)) > max(len(head) // 8, 8)

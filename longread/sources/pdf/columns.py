@@ -110,8 +110,15 @@ def _drawn_together(rows: list[Row], gutter: _Gutter) -> Iterator[_Gutter]:
     latest = accumulate((max(span.order for span in row) for row in beside), max)
     earliest = list(accumulate((min(span.order for span in row) for row in reversed(beside)), min))[::-1]
     cuts = [at for at, (above, below) in enumerate(zip(latest, earliest[1:], strict=False), start=1) if above < below]
+    cuts = [at for at in cuts if not _first_column_runs_on(beside[at - 1], beside[at], gutter.x)]
     for start, end in pairwise([0, *cuts, len(beside)]):
         yield _Gutter(gutter.x, gutter.start + start, gutter.start + end)
+
+
+def _first_column_runs_on(above: Row, row: Row, x: float) -> bool:
+    """The foot of a longer first column belongs to it, even on a page that draws that column last."""
+    is_close = row[0].baseline - above[0].baseline < 1.6 * row[0].size
+    return is_close and row[-1].left < x and above[0].left < x and above[0].order >= above[-1].order
 
 
 def _has_lines_beside(rows: list[Row], x: float) -> bool:

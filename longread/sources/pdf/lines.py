@@ -57,9 +57,13 @@ def _is_table_row(row: Row, neighbours: list[Row]) -> bool:
     if len(row) == 1:
         return False
     size, gaps = row[0].size, _gaps(row)
+    widths = [end - start for start, end in gaps]
+    is_evenly_stretched = len(widths) > 1 and max(widths) - min(widths) < 0.1 * size
+    if is_evenly_stretched and all(" " not in span.text for span in row) and any(span.text.islower() for span in row):
+        return False
     others = [gap for neighbour in neighbours for gap in _gaps(neighbour)]
     aligned = [end - start for start, end in gaps if any(min(end, b) - max(start, a) > size / 2 for a, b in others)]
-    if any(CELL_WRAP in span.text for span in row) or any(end - start > 3 * size for start, end in gaps):
+    if any(CELL_WRAP in span.text for span in row) or any(width > 3 * size for width in widths):
         return True
     return any(width > 1.5 * size for width in aligned) or 0 < len(aligned) == len(gaps) > 1
 

@@ -19,6 +19,7 @@ _BROKEN_WORD = regex.compile(r"\p{L}[-‐]$")
 _RULE = regex.compile(r"(?:[-_=*—─] ?){5,}\S?")
 _BULLETED = regex.compile(BULLET)
 _NUMBERED = regex.compile(rf"(?:{ITEM_NUMBER}|[-–*])\s")
+_INITIAL = regex.compile(r"[A-Z]\. ")  # of a name that runs over a line end
 _WIDEST_PITCH = 2.8  # in ems, between the baselines of a double-spaced paragraph
 
 
@@ -133,7 +134,8 @@ def _joint(paragraph: Paragraph, line: Span, measure: _Measure, body_size: float
     above, opening = paragraph.lines[-1].span, paragraph.lines[0].span
     finished, is_short = ends_sentence(above.text), _stops_early(above, line, measure.right)
     is_next_item = starts_item(opening.text) and line.left < opening.left + line.size
-    if _BULLETED.match(line.text) or (_NUMBERED.match(line.text) and (finished or is_short or is_next_item)):
+    may_start_list = is_short or (finished and not _INITIAL.match(line.text))
+    if _BULLETED.match(line.text) or (_NUMBERED.match(line.text) and (may_start_list or is_next_item)):
         return PARAGRAPH
     if _is_broken(above.text):
         return WRAP

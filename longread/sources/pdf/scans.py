@@ -7,12 +7,14 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from longread.sources.limits import Refusal
 from longread.sources.pdf.geometry import PageText, Span
 from longread.sources.typeset import one_line
 
 _STAMP_MARGIN = 0.12  # of the page's height: where scanners and archives stamp a line of real text
 _LONGEST_STAMP = 300
 _FEWEST_OUTLINES = 200  # text converted to curves is a path for each letter
+_FATAL_ONLY = 4
 _DOTS_PER_INCH = 200
 _LONGEST_SIDE = 2400  # in pixels
 
@@ -36,9 +38,17 @@ def is_scanned(page: pypdfium2.PdfPage, text: PageText) -> bool:
 
 @cache
 def _engine() -> Any:
-    from rapidocr import RapidOCR
+    try:
+        import onnxruntime
+        from rapidocr import RapidOCR
+    except ImportError as error:
+        raise Refusal(f"scanned, and the OCR library does not load ({one_line(str(error))})") from error
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)  # it writes straight to standard error
 
-    return RapidOCR(params={"Global.log_level": "critical", "Global.max_side_len": _LONGEST_SIDE})
+    # The check for upside-down lines turns over upright ones too, and they come out as noise.
+    return RapidOCR(
+        params={"Global.use_cls": False, "Global.log_level": "critical", "Global.max_side_len": _LONGEST_SIDE}
+    )
 
 
 def recognize(page: pypdfium2.PdfPage) -> PageText:

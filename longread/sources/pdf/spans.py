@@ -4,11 +4,13 @@ from itertools import groupby, pairwise
 
 import regex
 
+from longread.sources.pdf.accents import without_loose_accents
 from longread.sources.pdf.geometry import Row, Span, merged, runs_on_baselines
 from longread.sources.typeset import is_unspaced
 
 WIDE_GAP = 0.9  # in ems: wider than a space, and no wider than a narrow gutter
 _NO_GAP = 0.13
+_TOUCHING = 0.025
 _UNSPACED_GAP = 0.4
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
@@ -59,6 +61,7 @@ def _split_at_gaps(row: Row) -> list[Row]:
 
 
 def _span(words: Row) -> Span:
+    words = without_loose_accents(words)
     text = words[0].text + "".join([_space_between(before, word) + word.text for before, word in pairwise(words)])
     if not text.isascii() and _RIGHT_TO_LEFT.search(text):
         text = _in_logical_order([word.text for word in words], is_right_to_left(text))
@@ -69,6 +72,9 @@ def _space_between(before: Span, word: Span) -> str:
     gap = (word.left - before.right) / word.size
     # PDFium breaks the line at a superscript, and takes the stretch in a justified CJK line for spaces.
     if gap < _NO_GAP and abs(word.baseline - before.baseline) > 0.1 * word.size:
+        return ""
+    # It also sees a space at a ligature or an accent. An italic f, though, reaches across a real one.
+    if abs(gap) < _TOUCHING and before.text[-1].isalpha() and before.text[-1] != "f" and word.text[0].islower():
         return ""
     if word.text.isascii() or gap > _UNSPACED_GAP:
         return " "

@@ -4,13 +4,13 @@ import ctypes
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import pairwise
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 import regex
 
+from longread.sources.pdf.accents import with_accents_combined
 from longread.sources.pdf.geometry import PageText, Span
 from longread.sources.pdf.spans import WIDE_GAP, is_right_to_left, spans_from
 from longread.sources.typeset import UNSPACED, clean
@@ -20,9 +20,6 @@ _WORD = regex.compile(r"[^\s\x02]+\x02?|\x02")
 _UNMAPPED = regex.compile(r"[\x00\x01\x03-\x08\x0e-\x1f\x80-\x9f\ufffd\p{Private_Use}]")
 _UNSPACED_PAIR = regex.compile(rf"{UNSPACED}\s*(?={UNSPACED})")
 _BOLD_FONT = regex.compile(rb"bold|black|heavy|demi|-medi|cmbx|sfbx|sfsx", regex.IGNORECASE)
-# TeX draws an accent as a character of its own, before the letter.
-_LOOSE_ACCENT = regex.compile("([¨´ˆ˜])([aeiouyıAEIOUY])|(˜)([nN])|(ˇ)([cenrszCENRSZ])|(¸)([cC])")
-_COMBINING = dict(zip("¨´ˆ˜ˇ¸", "\u0308\u0301\u0302\u0303\u030c\u0327", strict=True))
 # Symbol and Wingdings bullets, as word processors export them.
 _PRIVATE_BULLET = regex.compile("^[\uf0b7\uf0a7\uf0d8\uf076\uf0fc]")
 _BRACKET_PIECE = regex.compile("[\uf8e5-\uf8fe]")  # tall brackets in formulas are built from these
@@ -66,7 +63,7 @@ def _spelling(word: str) -> str:
         return word
     # PDFium gives a character outside the basic plane as two surrogates.
     word = word.encode("utf-16", "surrogatepass").decode("utf-16", "ignore").replace("\x02", "-")
-    word = _LOOSE_ACCENT.sub(lambda pair: pair[0][1].replace("ı", "i") + _COMBINING[pair[0][0]], word)
+    word = with_accents_combined(word)
     ending = "-" if word.endswith("\xad") else ""
     return unicodedata.normalize("NFC", clean(_PRIVATE_BULLET.sub("•", _BRACKET_PIECE.sub("", word)))) + ending
 
@@ -88,23 +85,27 @@ class _Glyphs:
         """The words in drawing order, grouped by their direction."""
         by_turn = defaultdict(list)
         for match in _WORD.finditer(self.text):
-            placed = [self._place(*match.span())]
-            turn, word = placed[0]
-            if word.width > ((0.8 if word.text.isascii() else 1.05) * len(match[0]) + 0.5) * word.size:
-                placed = [self._place(*part) for part in self._parts(turn, word.size, *match.span())]
-            for turn, word in placed:
+            for turn, word in self._placed(*match.span()):
                 if word.text and math.isfinite(word.left + word.right + word.baseline + word.size):
                     by_turn[turn].append(word)
         return by_turn
 
-    def _parts(self, turn: int, size: float, start: int, end: int) -> Iterator[tuple[int, int]]:
-        """PDFium misses a gap that is made by letter spacing, and runs table cells together."""
-        boxes = [_turned(turn, *self._box(index)) for index in range(start, end)]
-        pairs = enumerate(pairwise(boxes), start=start + 1)
-        cuts = [index for index, (before, box) in pairs if box[0] - before[1] > WIDE_GAP * size]
-        return pairwise([start, *cuts, end])
+    def _placed(self, start: int, stop: int) -> list[tuple[int, Span]]:
+        """PDFium runs table cells together when letter spacing makes the gap, or when they hold one character."""
+        turn, word, drop = self._place(start, stop)
+        widest = ((0.8 if word.text.isascii() else 1.05) * (stop - start) + 0.5) * word.size
+        if word.width <= widest and abs(drop) < 0.9 * word.size:
+            return [(turn, word)]
+        boxes = pairwise(_turned(turn, *self._box(index)) for index in range(start, stop))
+        cuts = [
+            index
+            for index, (before, box) in enumerate(boxes, start=start + 1)
+            if max(box[0] - before[1], abs(box[3] - before[3])) > WIDE_GAP * word.size
+        ]
+        return [self._place(*part)[:2] for part in pairwise([start, *cuts, stop])]
 
-    def _place(self, first: int, stop: int) -> tuple[int, Span]:
+    def _place(self, first: int, stop: int) -> tuple[int, Span, float]:
+        """A word's direction, its span, and how much lower it ends than it starts."""
         text, last = _spelling(self.text[first:stop]), stop - 1
         middle = (first + last) // 2  # the ends may be a drop capital or a superscript
         matrix = self._matrix
@@ -122,7 +123,7 @@ class _Glyphs:
         if size < 1:  # a Type 3 font keeps its scale to itself
             size = max(start[3] - start[2], end[3] - end[2], 1.0)
         span = Span(text, min(start[0], end[0]), max(start[1], end[1]), baseline, size, first, self._is_bold(middle))
-        return turn, span
+        return turn, span, end[3] - start[3]
 
     def _box(self, index: int) -> tuple[float, float, float, float]:
         rect = self._rect

@@ -13,6 +13,8 @@ _BROKEN_WORD = regex.compile(r"(?<=\p{L})[-‐]\n\p{L}+")
 _HEAD = regex.compile(r"(?r)(\p{L}-)?(\p{L}+)[-‐]$")
 _TAIL = regex.compile(r"(\p{L}+)(-\p{L})?")
 _CLOSED_END = regex.compile(r"\S[-‐–—/]$")
+_OPEN_ADDRESS = regex.compile(r"\W?(https?://|www\.)(\S*[-._])?$")
+_ADDRESS_REST = regex.compile(r"[\w-]+[./]\w")
 _SUSPENDING = regex.compile(r"(and|und|oder|bzw|sowie)\b|(or|to) \p{L}+-")  # as in "pre- and post-war"
 
 
@@ -32,6 +34,8 @@ class Wraps:
     def join(self, before: str, after: str) -> str:
         """The first line with the ending that it needs in front of the second."""
         if is_unspaced(before[-1]) or is_unspaced(after[0]):
+            return before
+        if after[0].islower() and _OPEN_ADDRESS.match(before.rpartition(" ")[2]) and _ADDRESS_REST.match(after):
             return before
         if not _CLOSED_END.search(before[-2:]):
             return before + " "
