@@ -22,10 +22,11 @@ class Cut(NamedTuple):
     tokens: int
 
 
-def cut_into_chunks(document: Document, count: CountTokens) -> list[Cut]:
+def cut_into_chunks(document: Document, count: CountTokens, start: int, end: int) -> list[Cut]:
+    """The chunks of text[start:end]."""
     text = document.text
-    starts = list(sentence_starts(text, document.kind, 0, len(text)))
-    sentences = _measure(text, pairwise(chain([0], starts, [len(text)])), count, frozenset())
+    starts = list(sentence_starts(text, document.kind, start, end))
+    sentences = _measure(text, pairwise(chain([start], starts, [end])), count, frozenset())
     # Tokens merge across a join, so a sum of sentences' counts is only an estimate, and each chunk is counted again.
     return list(_measure(text, _pack(document, sentences), count, frozenset(starts)))
 

@@ -27,6 +27,7 @@ class Document:
     pages: tuple[Page, ...] = ()  # one for each physical page, in order; an empty page starts where the next does
     sections: tuple[Section, ...] = ()  # ordered by start
     unread_pages: tuple[int, ...] = ()  # 1-based physical pages that hold only a picture of text
+    missing_parts: tuple[str, ...] = ()  # chapters that the file lists but does not hold
     protected: bool = False  # opened with the user's password, so it must not be stored unasked
 
     def page_at(self, offset: int) -> int | None:

@@ -16,3 +16,14 @@ class SourceError(LongreadError):
 
 class ModelError(LongreadError):
     """A model cannot be fetched, loaded or run."""
+
+
+def describe(error: Exception) -> str:
+    """One line about any failure."""
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}"
+    elif isinstance(error, LongreadError):
+        message = str(error)
+    else:
+        message = f"unexpected {type(error).__name__}: {error} (--verbose shows where)"
+    return " ".join(message.split())

@@ -1,4 +1,4 @@
-"""From the sources that a user names to indexed files, through the cache."""
+"""From the sources that a user names to their documents, through the cache."""
 
 import json
 import os
@@ -8,39 +8,43 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import safetensors.numpy
-
-from longread import chunking, progress, terms
-from longread.corpus import IndexedFile
+from longread import progress
 from longread.document import Document, Page, Section
 from longread.errors import SourceError
 from longread.keys import key_of
+from longread.narrowing import narrow
 from longread.options import SourceOptions
-from longread.postings import Postings
 from longread.sources import STDIN, Skipped, SourceFile, discover, parse, variant
-from longread.store import Cache, Entry
+from longread.store import MODEL_PREFIX, Cache, Entry
+
+Source = str | os.PathLike[str] | SourceFile
 
 
 class OpenFile(NamedTuple):
     name: str
     title: str
     document: Document
+    span: tuple[int, int]  # the part to read
     entry: Entry
 
 
 def cache_name(source: str) -> str:
     """What the cache lists a source as."""
-    return source if source == STDIN or source.startswith("model:") else os.path.realpath(source)
+    return source if source == STDIN or source.startswith(MODEL_PREFIX) else os.path.realpath(source)
 
 
-def open_sources(sources: Sequence[str], options: SourceOptions, cache: Cache) -> Iterator[OpenFile]:
+def open_sources(sources: Sequence[Source], options: SourceOptions, cache: Cache) -> Iterator[OpenFile]:
     """Each distinct file of the sources. A bad file in a folder is reported and left out; any other is an error."""
-    found = {source: list(discover(source, options.include, options.exclude)) for source in sources}
+    found: dict[str, list[SourceFile | Skipped]] = {}
+    for source in sources:
+        if isinstance(source, SourceFile):
+            found[source.name] = [source]
+        else:
+            found[os.fspath(source)] = list(discover(os.fspath(source), options.include, options.exclude))
     skipped: list[Skipped] = []
     seen: set[str] = set()
     with progress.step("Reading", sum(map(len, found.values()))) as advance:
-        for source, files in found.items():
+        for name, files in found.items():
             skipped_before = len(skipped)
             for file in files:
                 if isinstance(file, Skipped):
@@ -48,7 +52,7 @@ def open_sources(sources: Sequence[str], options: SourceOptions, cache: Cache) -
                 elif (identity := cache_name(file.name)) not in seen:
                     seen.add(identity)
                     try:
-                        yield _open(file, source, STDIN if file.piped else identity, options, cache)
+                        yield _open(file, name, STDIN if file.piped else identity, options, cache)
                     except SourceError as error:
                         if not file.in_folder:
                             raise
@@ -56,7 +60,7 @@ def open_sources(sources: Sequence[str], options: SourceOptions, cache: Cache) -
                 advance(1)
             if len(skipped) - skipped_before == len(files):
                 detail = f" ({_tally(skipped[skipped_before:])})" if files else ""
-                raise SourceError(source, f"holds no readable files{detail}")
+                raise SourceError(name, f"holds no readable files{detail}")
     if options.list_skipped:
         for name, reason in skipped:
             progress.notice(f"skipped {name}: {reason}")
@@ -65,7 +69,7 @@ def open_sources(sources: Sequence[str], options: SourceOptions, cache: Cache) -
 
 
 def _tally(skipped: list[Skipped]) -> str:
-    reasons = Counter(reason.split(";")[0].split(" (")[0] for _, reason in skipped)
+    reasons = Counter(reason.split(";")[0].split(" (")[0].split(",")[0] for _, reason in skipped)
     counts = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
     return f"skipped {len(skipped)} file{'s' * (len(skipped) > 1)}: {counts}"
 
@@ -77,33 +81,24 @@ def _open(file: SourceFile, source: str, identity: str, options: SourceOptions, 
     if file.piped and not options.keep:
         entry = unkept
     if stored := entry.get("document"):
-        fields = json.loads(stored)
-        fields["pages"] = tuple(Page(*page) for page in fields["pages"])
-        fields["sections"] = tuple(Section(*section) for section in fields["sections"])
-        document = Document(**fields | {"unread_pages": tuple(fields["unread_pages"])})
+        document = _decode(stored)
     else:
         document = parse(file, data, options.password)
         if document.protected and not options.keep:
             entry = unkept
-        entry.put("document", json.dumps(asdict(document)).encode())
+        entry.put("document", json.dumps(asdict(document), ensure_ascii=False).encode(errors="surrogatepass"))
     if document.unread_pages:
         pages = ", ".join(map(str, document.unread_pages))
         progress.notice(f"{file.name}: scanned pages were not read: {pages}; install the `ocr` extra to read them")
+    if document.missing_parts:
+        progress.notice(f"{file.name}: lists chapters that it does not hold: {', '.join(document.missing_parts)}")
     title = os.path.relpath(file.name, source) if file.in_folder else Path(file.name).name
-    return OpenFile(file.name, title, document, entry)
+    title = title.encode(errors="replace").decode()  # a file's name need not be valid Unicode, but a prompt must
+    return OpenFile(file.name, title, document, narrow(file.name, document, options.pages, options.chapters), entry)
 
 
-def index_file(file: OpenFile, order: int, count: chunking.CountTokens, tokenizer_revision: str) -> IndexedFile:
-    record = "index-" + key_of(tokenizer_revision, chunking.FORMAT_VERSION, terms.FORMAT_VERSION)
-    if stored := file.entry.get(record):
-        arrays = safetensors.numpy.load(stored)
-    else:
-        cuts = chunking.cut_into_chunks(file.document, count)
-        arrays = {
-            "edges": np.array([0] + [cut.end for cut in cuts], np.int64),
-            "tokens": np.array([cut.tokens for cut in cuts], np.int64),
-            **Postings.build(file.document.text[cut.start : cut.end] for cut in cuts)._asdict(),
-        }
-        file.entry.put(record, safetensors.numpy.save(arrays))
-    edges, tokens = arrays.pop("edges"), arrays.pop("tokens")
-    return IndexedFile(file.name, file.title, order, file.document, file.entry, edges, tokens, Postings(**arrays))
+def _decode(stored: bytes) -> Document:
+    fields = json.loads(stored)
+    fields["pages"] = tuple(Page(*page) for page in fields["pages"])
+    fields["sections"] = tuple(Section(*section) for section in fields["sections"])
+    return Document(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})

@@ -3,14 +3,14 @@
 from functools import cached_property
 from typing import Any, TypeVar
 
-from longread.modeling.hardware import pick_device
+from longread.modeling.hardware import keep_freed_memory, pick_device
 from longread.modeling.hub import Checkpoint
 from longread.modeling.small_models import Embedder, Entailment, Reranker, SpanFinder
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import CPU_MODEL, GPU_MODEL, ModelOptions
-from longread.readers.loading import load_reader
+from longread.readers.loading import has_memory, load_reader
 from longread.readers.reader import Reader
-from longread.store import Cache
+from longread.store import WeightStore
 
 # For English and code, and for every other language.
 _RERANKERS = "cross-encoder/ms-marco-MiniLM-L6-v2", "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
@@ -22,11 +22,12 @@ Small = TypeVar("Small", Embedder, Entailment, Reranker, SpanFinder)
 
 
 class Models:
-    def __init__(self, options: ModelOptions, cache: Cache) -> None:
+    def __init__(self, options: ModelOptions) -> None:
         self.options = options
-        self.cache = cache  # for converted weights
+        self._weights = WeightStore(options.cache_weights)
         self.device = pick_device(options.device)
         self.on_gpu = self.device.type == "cuda"
+        keep_freed_memory()
         self.name = options.model or (GPU_MODEL if self.on_gpu else CPU_MODEL)
         self.checkpoint = Checkpoint.find(self.name)
         self._small: dict[str, Any] = {}
@@ -37,7 +38,16 @@ class Models:
 
     @cached_property
     def reader(self) -> Reader:
-        return load_reader(self.checkpoint, self.tokenizer, self.device, self.options, self.cache)
+        return load_reader(self.checkpoint, self.tokenizer, self.device, self.options, self._weights)
+
+    @property
+    def has_memory(self) -> bool:
+        """Known without loading the reader."""
+        return has_memory(self.checkpoint)
+
+    def warm_up(self) -> None:
+        """Loads all that an English question needs."""
+        _ = self.reader, self.reranker(True), self.entailment(True), self.span_finder(), self.embedder()
 
     def reranker(self, english: bool) -> Reranker:
         return self._load(Reranker, _RERANKERS[not english])
@@ -54,5 +64,5 @@ class Models:
 
     def _load(self, kind: type[Small], name: str) -> Small:
         if name not in self._small:
-            self._small[name] = kind(name, self.device, self.cache)
+            self._small[name] = kind(name, self.device, self._weights)
         return self._small[name]

@@ -3,10 +3,19 @@
 import os
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
+
+from platformdirs import user_cache_path
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 GPU_MODEL = "hyen/CEPED-LLaMA-2-Chat-7B"
+DEFAULT_HITS = 5
+DEFAULT_WORDS = 200
 VALIDATED_MEMORY_TOKENS = 128 * 1024  # the most that CEPE's authors tested
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread")).expanduser().absolute()
 
 
 class Precision(StrEnum):
@@ -34,6 +43,13 @@ class ModelOptions:
     memory_tokens: int = VALIDATED_MEMORY_TOKENS
     dense: bool | None = None  # None: only on a GPU
     speedups: tuple[Speedup, ...] = ()
+    cache_weights: bool = field(default=True, compare=False)
+
+    def __post_init__(self) -> None:
+        # Python callers and the server's JSON give plain strings.
+        object.__setattr__(self, "model", self.model and os.fspath(self.model))
+        object.__setattr__(self, "precision", Precision(self.precision))
+        object.__setattr__(self, "speedups", tuple(map(Speedup, self.speedups)))
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,8 @@ class SourceOptions:
     password: str | None = field(default=None, repr=False)
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    pages: str | None = None  # a range such as "10-40"
+    chapters: str | None = None
     list_skipped: bool = False
     cache: bool = True
     keep: bool = False  # store piped and password-protected input too

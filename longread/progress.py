@@ -34,6 +34,10 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+def current_listener() -> Listener:
+    return _listener.get()
+
+
 def notice(message: str) -> None:
     _listener.get().notice(message)
 

@@ -1,5 +1,8 @@
 """Chooses a device, and a precision that fits it."""
 
+import ctypes
+import platform
+
 import torch
 
 from longread.errors import ModelError
@@ -23,6 +26,14 @@ def pick_device(name: str) -> torch.device:
     if (device.index or 0) >= torch.cuda.device_count():
         raise ModelError(f"--device {name}: PyTorch finds no such GPU; use --device cpu")
     return torch.device("cuda", device.index or 0)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large block back to the kernel, and faulting it in again slows a CPU's prompt pass by a sixth."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
 
 
 def native_precision(device: torch.device) -> Precision:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 FORMAT_VERSION = 1
-_BLOCK = 64
+_BLOCK = 32
 _VOCABULARY_ROWS = 8192  # an embedding with more rows than this is worth keeping in 16 bits
 
 
@@ -47,22 +47,22 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        if linear.weight.is_meta:
-            weight = torch.empty_like(linear.weight, dtype=torch.int8)
-            scale = torch.empty(len(weight), device="meta")
-        else:  # in slices, which stay in the processor's cache
-            parts = [_quantize(rows.float()) for rows in linear.weight.detach().split(256)]
-            weight, scale = (torch.cat(column) for column in zip(*parts, strict=True))
+        weight = torch.empty_like(linear.weight, dtype=torch.int8, memory_format=torch.contiguous_format)
+        scale = torch.empty(len(weight), 1, device=weight.device)
+        if not weight.is_meta:
+            for first in range(0, len(weight), 256):  # in slices, which stay in the processor's cache
+                rows = slice(first, first + 256)
+                weight[rows], scale[rows] = _quantize(linear.weight.detach()[rows].float())
         self.register_buffer("weight", weight)
         self.register_buffer("scale", scale.flatten())
-        self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().float())
+        self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().float().clone())
 
     def forward(self, x: Tensor) -> Tensor:
         return self.multiply(*_quantize(x)).view(*x.shape[:-1], -1)
 
     def multiply(self, rows: Tensor, row_scale: Tensor) -> Tensor:
         if _has_integer_products():
-            product = torch._int_mm(rows, self.weight.T) * self.scale
+            product = torch._int_mm(rows, self.weight.T).float().mul_(self.scale)
         elif len(rows) <= 4 and rows.shape[1] % 16 == 0:
             product = torch._weight_int8pack_mm(rows.bfloat16(), self.weight, self.scale.bfloat16()).float()
         else:
@@ -82,14 +82,17 @@ def project(x: Tensor, *layers: nn.Module) -> list[Tensor]:
 
 
 def convert(model: nn.Module, keep: tuple[str, ...]) -> None:
-    """Makes the linear layers 8-bit, but for names that end in `keep`. Everything else computes in float32."""
+    """Makes the linear layers 8-bit, but for names that end in `keep`. Everything else computes in float32.
+
+    Every weight is copied, so that the checkpoint's file does not stay mapped.
+    """
     for name in [name for name, _ in model.named_modules()]:
         module = model.get_submodule(name)
         if isinstance(module, nn.Linear) and not name.endswith(keep):
             model.set_submodule(name, Int8Linear(module))
         elif isinstance(module, nn.Embedding) and module.num_embeddings > _VOCABULARY_ROWS:
-            module.weight = nn.Parameter(module.weight.detach().bfloat16())
+            module.weight = nn.Parameter(module.weight.detach().to(torch.bfloat16, copy=True))
             module.register_forward_hook(lambda _module, _ids, vectors: vectors.float())
         else:
             for field, parameter in list(module.named_parameters(recurse=False)):
-                setattr(module, field, nn.Parameter(parameter.detach().float()))
+                setattr(module, field, nn.Parameter(parameter.detach().to(torch.float32, copy=True)))

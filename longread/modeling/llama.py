@@ -36,7 +36,9 @@ class SelfAttention(nn.Module):
         self.v_proj = nn.Linear(config.hidden_size, kv_width, config.attention_bias)
         self.o_proj = nn.Linear(width, config.hidden_size, config.attention_bias)
 
-    def forward(self, x: Tensor, rotation: Rotation, positions: Tensor, mask: Tensor | None, kv: Tensor | None) -> Tensor:
+    def forward(
+        self, x: Tensor, rotation: Rotation, positions: Tensor, mask: Tensor | None, kv: Tensor | None
+    ) -> Tensor:
         """kv is this layer's cache, [2, batch, key-value heads, slots, head size]. No mask means causal."""
         projections = project(x, self.q_proj, self.k_proj, self.v_proj)
         queries, keys, values = (p.unflatten(-1, (-1, self.size)).transpose(1, 2) for p in projections)

@@ -9,6 +9,7 @@ from longread import progress
 from longread.modeling.cross_attention import Memory
 from longread.modeling.engine import Replies, Request
 from longread.modeling.llama import Layer, Llama
+from longread.modeling.lookup import guess_next
 from longread.options import Speedup
 
 _SLOT_BUCKET = 256
@@ -63,24 +64,45 @@ class LlamaEngine:
             self._read_prompt(space, row, prompt, 0 if memory else request.shared, memory)
 
         replies = Replies(request, self._end_ids)
+        if self._device.type == "cpu" and len(request.prompts) == 1 and not memory and not self._fixed_shapes:
+            self._continue_by_lookup(space, request, replies)
+        else:
+            self._continue_by_steps(space, request, replies, memory)
+        return replies.rows
+
+    def _continue_by_steps(self, space: _Workspace, request: Request, replies: Replies, memory: Memory | None) -> None:
+        longest = max(map(len, request.prompts))
         steps_per_sync = _GPU_STEPS_PER_SYNC if self._device.type == "cuda" else 1
-        unread = [space.tokens.clone()]
+        unread = []
         for produced in range(1, request.max_tokens + 1):
+            unread.append(space.tokens.clone())
             if produced % steps_per_sync == 0 or produced == request.max_tokens:
                 for tokens in torch.cat(unread, 1).T.tolist():
                     replies.add(tokens)
                 unread.clear()
                 progress.heartbeat()
                 if replies.done:
-                    break
+                    return
             if space.graph is not None:
                 space.graph.replay()
             elif self._fixed_shapes:
                 self._fixed_step(space)
             else:
                 self._step(space, longest + produced, memory)
-            unread.append(space.tokens.clone())
-        return replies.rows
+
+    def _continue_by_lookup(self, space: _Workspace, request: Request, replies: Replies) -> None:
+        """Checks a guess at the next tokens in one pass, and keeps as much of it as greedy decoding would write."""
+        [prompt], [reply] = request.prompts, replies.rows
+        replies.add(space.tokens[0].tolist())
+        while not replies.done:
+            progress.heartbeat()
+            history = [*prompt, *reply]
+            guess = guess_next(history, request.max_tokens - len(reply) - 1)
+            hidden = self._read(space, 0, [history[-1], *guess], len(history) - 1, None)
+            for chosen, guessed in zip(self.model.lm_head(hidden).argmax(-1).tolist(), [*guess, None], strict=True):
+                replies.add([chosen])
+                if chosen != guessed:
+                    break
 
     def _prepare(self, rows: int, slots: int, memory_tokens: int) -> _Workspace:
         needs = rows, _round_up(slots, _SLOT_BUCKET), _round_up(memory_tokens, _MEMORY_BUCKET)
@@ -103,19 +125,24 @@ class LlamaEngine:
     def _read_prompt(
         self, space: _Workspace, row: int, prompt: Sequence[int], shared: int, memory: Memory | None
     ) -> None:
-        def read(start: int, end: int) -> Tensor:
-            ids = torch.tensor([prompt[start:end]], device=self._device)
-            positions = torch.arange(start, end, device=self._device)[None]
-            cache = [layer[:, row : row + 1, :, :end] for layer in space.cache]
-            return self.model.model(ids, positions, _visible(positions, end) if start else None, cache, memory)
-
         # The shared tokens always get a pass of their own, so that reusing them cannot change a result by a bit.
         known, space.prefixes[row] = space.prefixes[row], ()
         if shared and known != prompt[:shared]:
-            read(0, shared)
+            self._read(space, row, prompt[:shared], 0, memory)
         space.prefixes[row] = prompt[:shared]
-        space.tokens[row] = self.model.lm_head(read(shared, len(prompt))[:, -1]).argmax(-1)
+        hidden = self._read(space, row, prompt[shared:], shared, memory)
+        space.tokens[row] = self.model.lm_head(hidden[-1:]).argmax(-1)
         space.positions[row] = len(prompt)
+
+    def _read(self, space: _Workspace, row: int, tokens: Sequence[int], start: int, memory: Memory | None) -> Tensor:
+        """Adds tokens to one row's cache from position `start`, and returns their states [tokens, hidden]."""
+        end = start + len(tokens)
+        ids, positions = (
+            torch.tensor([tokens], device=self._device),
+            torch.arange(start, end, device=self._device)[None],
+        )
+        cache = [layer[:, row : row + 1, :, :end] for layer in space.cache]
+        return self.model.model(ids, positions, _visible(positions, end) if start else None, cache, memory)[0]
 
     def _step(self, space: _Workspace, slots: int, memory: Memory | None) -> None:
         cache = [layer[..., :slots, :] for layer in space.cache]

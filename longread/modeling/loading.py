@@ -20,7 +20,7 @@ _SMALL_HEADS = ("classifier", "qa_outputs", "pooler.dense")
 
 
 class WeightCache(Protocol):
-    def load_weights(self, key: str) -> dict[str, Tensor] | None: ...
+    def load_weights(self, key: str, model: str) -> dict[str, Tensor] | None: ...
     def save_weights(self, key: str, model: str, weights: dict[str, Tensor]) -> None: ...
 
 
@@ -57,7 +57,7 @@ def _load_int8(model_class: Any, checkpoint: Checkpoint, cache: WeightCache) -> 
     keep = READ_AS_MATRICES + _SMALL_HEADS
     # The names of a model's weights can change with the release of transformers.
     key = key_of("int8", int8.FORMAT_VERSION, checkpoint.revision, model_class.__name__, transformers.__version__)
-    weights = cache.load_weights(key)
+    weights = cache.load_weights(key, checkpoint.name)
     if weights is None:
         converted = _from_pretrained(model_class, checkpoint, dtype="auto")
         int8.convert(converted, keep)

@@ -70,11 +70,19 @@ class Reranker(_Classifier):
         return [logits.item() for logits in self._logits([(query, passage) for passage in passages])]
 
 
+class Judgement(NamedTuple):
+    """Probabilities."""
+
+    entailment: float
+    contradiction: float
+
+
 class Entailment(_Classifier):
-    def score(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """For each (evidence, claim), the probability that the evidence entails the claim."""
-        label = next(index for index, name in self._model.config.id2label.items() if name.lower() == "entailment")
-        return [logits.softmax(-1)[label].item() for logits in self._logits(pairs)]
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
+        """One for each (evidence, claim)."""
+        labels = {name.lower(): index for index, name in self._model.config.id2label.items()}
+        order = [labels[name] for name in Judgement._fields]
+        return [Judgement(*logits.softmax(-1)[order].tolist()) for logits in self._logits(pairs)]
 
 
 class AnswerSpan(NamedTuple):

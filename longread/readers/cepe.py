@@ -19,13 +19,11 @@ _GPU_BATCH = 32
 
 
 class CepeReader(Reader):
-    has_memory = True
-
     def __init__(self, engine: LlamaEngine, tokenizer: Tokenizer, prompts: Prompts, fingerprint: str) -> None:
         super().__init__(engine, tokenizer, prompts, fingerprint)
         self.context_tokens = min(self.context_tokens, _DECODER_TOKENS)
-        self._model = engine.model
-        self._batch = _GPU_BATCH if self._model.device.type == "cuda" else 1
+        self.model = engine.model
+        self._batch = _GPU_BATCH if self.model.device.type == "cuda" else 1
 
     def prepare(self, file: IndexedFile) -> None:
         chunks = list(file.chunks())
@@ -59,5 +57,5 @@ class CepeReader(Reader):
             tokens = self._tokenizer.encode(chunk.text)
             ids[row, : len(tokens)], lengths[row] = torch.tensor(tokens), len(tokens)
         real = torch.arange(CHUNK_TOKENS) < lengths[:, None]
-        states = self._model.encode(ids.to(self._model.device), real.to(self._model.device)).cpu()
+        states = self.model.encode(ids.to(self.model.device), real.to(self.model.device)).cpu()
         return [states[row, : lengths[row]] for row in range(len(chunks))]

@@ -25,14 +25,17 @@ class ChatPrompts:
         self._preamble = [{"role": "system", "content": _SYSTEM}]
         for text, question, answer in _EXAMPLES:
             self._preamble += [_question_turn(text, question), {"role": "assistant", "content": answer}]
-        pairs = zip(self.answer("?", "a", False), self.answer("?", "1", False), strict=False)
+        pairs = zip(self.answer("?", "a", 1, False), self.answer("?", "1", 1, False), strict=False)
         self.shared = max(0, len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))) - 1)
 
-    def answer(self, question: str, window: str, has_memory: bool) -> list[int]:
-        return self._tokenizer.encode_chat([*self._preamble, _question_turn(window, question)])
+    def answer(self, question: str, window: str, sentences: int, has_memory: bool) -> list[int]:
+        length = f" Answer in up to {sentences} short sentences." if sentences > 1 else ""
+        return self._tokenizer.encode_chat([*self._preamble, _question_turn(window, question + length)])
 
     def summary(self, window: str, words: int, focus: str | None, has_memory: bool) -> list[int]:
         steer = f" Concentrate on {focus}." if focus else ""
         request = f"{window}\n\nSummarize the text above in about {words} words.{steer}"
         system = "You summarize texts accurately, in short plain sentences, using only what they state."
-        return self._tokenizer.encode_chat([{"role": "system", "content": system}, {"role": "user", "content": request}])
+        return self._tokenizer.encode_chat(
+            [{"role": "system", "content": system}, {"role": "user", "content": request}]
+        )

@@ -12,8 +12,9 @@ class CompletionPrompts:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
 
-    def answer(self, question: str, window: str, has_memory: bool) -> list[int]:
-        instruction = "Read the article above and answer the question as briefly as you can, in one sentence."
+    def answer(self, question: str, window: str, sentences: int, has_memory: bool) -> list[int]:
+        length = "one sentence" if sentences == 1 else f"at most {sentences} sentences"
+        instruction = f"Read the article above and answer the question as briefly as you can, in {length}."
         return self._prompt("Article:", window, f"{instruction}\n\nQuestion:\n{question}\n\nAnswer:\n", has_memory)
 
     def summary(self, window: str, words: int, focus: str | None, has_memory: bool) -> list[int]:

@@ -22,6 +22,10 @@ from longread.readers.reader import Prompts, Reader
 _CEPE_SETTINGS = {"encoder_is_model": False, "num_cross_attn_hidden_states": 1, "encode_mode": "context_only"}
 
 
+def has_memory(checkpoint: Checkpoint) -> bool:
+    return checkpoint.config.get("model_type") == "llama" and "encoder_config" in checkpoint.config
+
+
 def load_reader(
     checkpoint: Checkpoint, tokenizer: Tokenizer, device: torch.device, options: ModelOptions, cache: WeightCache
 ) -> Reader:
@@ -37,7 +41,7 @@ def load_reader(
     if config.get("model_type") == "llama":
         model = load_model(Llama, checkpoint, device, options.precision, cache)
         engine = LlamaEngine(model, end_ids, options.speedups)
-        reader = Reader if model.encoder is None else CepeReader
+        reader = CepeReader if has_memory(checkpoint) else Reader
         return reader(engine, tokenizer, prompts, _fingerprint(checkpoint, model))
 
     from transformers import AutoModelForCausalLM

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from torch import Tensor
 
+from longread.code import place_in_code
 from longread.corpus import IndexedFile, Passage, joined
 from longread.errors import LongreadError
 from longread.modeling.engine import Engine, Request
@@ -24,14 +25,12 @@ class Reading:
 class Prompts(Protocol):
     shared: int  # how many first tokens every question's prompt has in common
 
-    def answer(self, question: str, window: str, has_memory: bool) -> list[int]: ...
+    def answer(self, question: str, window: str, sentences: int, has_memory: bool) -> list[int]: ...
     def summary(self, window: str, words: int, focus: str | None, has_memory: bool) -> list[int]: ...
 
 
 class Reader:
     """Reads a window alone. Subclasses add a memory."""
-
-    has_memory = False
 
     def __init__(self, engine: Engine, tokenizer: Tokenizer, prompts: Prompts, fingerprint: str) -> None:
         self.fingerprint = fingerprint  # of everything about the model that affects what it writes
@@ -46,13 +45,13 @@ class Reader:
 
     def answer(self, question: str, reading: Reading, sentences: int) -> list[str]:
         """A draft of at most so many sentences."""
-        prompt = self._prompts.answer(question, self.window_text(reading), bool(reading.memory))
+        prompt = self._prompts.answer(question, self.window_text(reading), sentences, bool(reading.memory))
 
         def is_complete(tokens: list[int]) -> bool:
             text = self._tokenizer.decode(tokens).lstrip()
             return len(split_sentences(text)) > sentences or (sentences == 1 and "\n" in text and ":\n" not in text)
 
-        limit = 40 + 40 * sentences
+        limit = 24 + 40 * sentences
         request = Request([prompt], limit, is_complete, self.recall(reading.memory), self._prompts.shared)
         return self._write(request)[0][:sentences]
 
@@ -70,7 +69,7 @@ class Reader:
 
     def window_text(self, reading: Reading) -> str:
         return "\n\n".join(
-            f"File {run.file.title}:\n{run.text.rstrip()}" if run.is_code else _unwrapped(run)
+            f"In {place_in_code(run)}:\n{run.text.rstrip()}" if run.is_code else _unwrapped(run)
             for run in joined(reading.window)
         )
 

@@ -14,7 +14,9 @@ _BLOCK = 128  # chunks in one cache record; an interrupted run resumes at a bloc
 def embed_file(file: IndexedFile, embedder: Embedder) -> torch.Tensor:
     """[chunks, width]"""
     chunks = list(file.chunks())
-    return torch.cat([_embed_block(chunks[first : first + _BLOCK], embedder) for first in range(0, len(chunks), _BLOCK)])
+    return torch.cat(
+        [_embed_block(chunks[first : first + _BLOCK], embedder) for first in range(0, len(chunks), _BLOCK)]
+    )
 
 
 def _embed_block(chunks: list[Passage], embedder: Embedder) -> torch.Tensor:

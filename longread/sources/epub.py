@@ -57,7 +57,8 @@ def read(data: bytes) -> Document:
             titles.append(((path, anchor), title))
         else:
             titles.insert(0, ((path, ""), title))
-    return Document(builder.text(), "typeset", sections=builder.sections(titles))
+    missing = tuple(path for path in chapters if not files.holds(path))
+    return Document(builder.text(), "typeset", sections=builder.sections(titles), missing_parts=missing)
 
 
 def _beside(path: str, href: str) -> str:

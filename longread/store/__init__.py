@@ -1,5 +1,5 @@
 """The cache. No other code touches its folder."""
 
-from longread.store.cache import Cache, CachedSource, Entry
+from longread.store.cache import MODEL_PREFIX, Cache, CachedSource, Entry, WeightStore
 
-__all__ = ["Cache", "CachedSource", "Entry"]
+__all__ = ["MODEL_PREFIX", "Cache", "CachedSource", "Entry", "WeightStore"]

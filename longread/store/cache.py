@@ -14,16 +14,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import xxhash
-from platformdirs import user_cache_path
 
 from longread import progress
 from longread.errors import LongreadError
+from longread.options import cache_folder
 from longread.store import database, tensor_files
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 T = TypeVar("T")
+MODEL_PREFIX = "model:"
 _DEFAULT_GIGABYTES = "20"
 
 
@@ -35,7 +36,7 @@ class CachedSource(NamedTuple):
 
 class Cache:
     def __init__(self, enabled: bool = True) -> None:
-        self.folder = Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread")).expanduser().absolute()
+        self.folder = cache_folder()
         self.failure: str | None = None  # why something could not be read or stored
         self._enabled = enabled
         self._capacity = _capacity()
@@ -56,12 +57,6 @@ class Cache:
     def entry(self, key: str, source: str) -> "Entry":
         """`source` is what the entry is listed and forgotten by: an absolute path, "-" or a model's name."""
         return Entry(self if self._enabled else None, key, source)
-
-    def load_weights(self, key: str) -> dict[str, "Tensor"] | None:
-        return self.entry(key, "").get_tensors("weights")
-
-    def save_weights(self, key: str, model: str, weights: dict[str, "Tensor"]) -> None:
-        self.entry(key, f"model:{model}").put_tensors("weights", weights)
 
     def sources(self) -> list[CachedSource]:
         query = """SELECT path, SUM(size), MAX(used) FROM sources JOIN entries USING (key) JOIN records USING (key)
@@ -183,7 +178,9 @@ class Entry:
     def _add(self, name: str, size: int, checksum: bytes, payload: bytes | None) -> bool:
         def add(db: sqlite3.Connection) -> bool:
             self._register(db)
-            db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", (self.key, name, size, checksum, payload))
+            db.execute(
+                "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", (self.key, name, size, checksum, payload)
+            )
             return True
 
         if self.cache is None or self.cache.failure:
@@ -193,9 +190,10 @@ class Entry:
         return bool(self.cache._attempt(add))
 
     def _register(self, db: sqlite3.Connection) -> None:
-        db.execute("INSERT INTO entries VALUES (?, ?) ON CONFLICT DO UPDATE SET used = excluded.used", (self.key, time.time()))
-        if self.source:
-            db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", (os.fsencode(self.source), self.key))
+        db.execute(
+            "INSERT INTO entries VALUES (?, ?) ON CONFLICT DO UPDATE SET used = excluded.used", (self.key, time.time())
+        )
+        db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", (os.fsencode(self.source), self.key))
 
     def _checksum(self, name: str, payload: bytes) -> bytes:
         return xxhash.xxh3_128_digest(payload, seed=xxhash.xxh3_64_intdigest(f"{self.key} {name}".encode()))
@@ -203,6 +201,21 @@ class Entry:
     def _path(self, name: str) -> Path:
         assert self.cache is not None
         return self.cache._tensors / self.key / f"{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class WeightStore:
+    """Models converted for this machine. They outlive any one command, so each call opens the cache anew."""
+
+    enabled: bool
+
+    def load_weights(self, key: str, model: str) -> dict[str, "Tensor"] | None:
+        with Cache(self.enabled) as cache:
+            return cache.entry(key, MODEL_PREFIX + model).get_tensors("weights")
+
+    def save_weights(self, key: str, model: str, weights: dict[str, "Tensor"]) -> None:
+        with Cache(self.enabled) as cache:
+            cache.entry(key, MODEL_PREFIX + model).put_tensors("weights", weights)
 
 
 def _capacity() -> float:

@@ -1,0 +1,1 @@
+"""Arguments and rendering. Nothing here imports torch."""

@@ -1,0 +1,92 @@
+"""Groups of flags that several commands share. A command takes a group by annotating a parameter with it."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from longread.cli import terminal
+from longread.options import VALIDATED_MEMORY_TOKENS, ModelOptions, Precision, SourceOptions, Speedup
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    model: Annotated[
+        str | None, Option(envvar="LONGREAD_MODEL", metavar="NAME_OR_FOLDER", help="A chat or CEPE model.")
+    ] = None
+    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto"
+    precision: Annotated[Precision, Option(metavar="TYPE", help="auto, float32, bfloat16, float16, 8bit or 4bit.")] = (
+        Precision.AUTO
+    )
+    memory_tokens: Annotated[int, Option(min=0, metavar="N", help="The most that CEPE reads through memory.")] = (
+        VALIDATED_MEMORY_TOKENS
+    )
+    dense: Annotated[
+        bool | None, Option("--dense/--no-dense", help="Rank with embeddings too. On by default on a GPU.")
+    ] = None
+    speedup: Annotated[
+        list[Speedup] | None, Option(metavar="NAME", help="graph, kernel or compile: untried GPU speed-ups.")
+    ] = None
+
+    def options(self, cache: bool = True) -> ModelOptions:
+        speedups = tuple(self.speedup or ())
+        return ModelOptions(self.model, self.device, self.precision, self.memory_tokens, self.dense, speedups, cache)
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    password: Annotated[str | None, Option(envvar="LONGREAD_PASSWORD", metavar="TEXT", help="For encrypted PDFs.")] = (
+        None
+    )
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")] = False
+    keep: Annotated[bool, Option("--keep", help="Cache piped and password-protected input too.")] = False
+
+    def options(self, **more: Any) -> SourceOptions:
+        return SourceOptions(password=self.password, cache=not self.no_cache, keep=self.keep, **more)
+
+
+@dataclass(frozen=True)
+class SourceFlags(FileFlags):
+    pages: Annotated[str | None, Option(metavar="A-B", help="Read only these physical pages.")] = None
+    chapters: Annotated[str | None, Option(metavar="A-B", help="Read only these chapters.")] = None
+    include: Annotated[list[str] | None, Option(metavar="GLOB", help="In folders, read only these.")] = None
+    exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="In folders, leave these out.")] = None
+    list_skipped: Annotated[bool, Option("--list-skipped", help="Name each file that was left out.")] = False
+
+    def options(self, **more: Any) -> SourceOptions:
+        globs = {"include": tuple(self.include or ()), "exclude": tuple(self.exclude or ())}
+        return super().options(pages=self.pages, chapters=self.chapters, list_skipped=self.list_skipped, **globs)
+
+
+@dataclass(frozen=True)
+class _NoiseFlags:
+    quiet: Annotated[bool, Option("--quiet", "-q", help="No progress or notices.")] = False
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Timings, libraries' warnings and tracebacks.")] = False
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spreads a command's groups into flags for typer, adds --quiet and --verbose, and shows its progress."""
+    parameters = inspect.signature(function).parameters
+    groups = {
+        name: p.annotation for name, p in parameters.items() if p.annotation in (ModelFlags, FileFlags, SourceFlags)
+    }
+
+    def take(group: type, values: dict[str, Any]) -> Any:
+        return group(**{name: values.pop(name) for name in inspect.signature(group).parameters})
+
+    @functools.wraps(function)
+    def wrapper(**values: Any) -> None:
+        noise = take(_NoiseFlags, values)
+        taken = {name: take(group, values) for name, group in groups.items()}
+        with terminal.session(noise.quiet, noise.verbose):
+            function(**values, **taken)
+
+    spread = [parameter for name, parameter in parameters.items() if name not in groups]
+    for group in (*groups.values(), _NoiseFlags):
+        spread += inspect.signature(group).parameters.values()
+    wrapper.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spread])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
+    return wrapper

@@ -1,0 +1,50 @@
+"""The little that longread knows about source code, in any language."""
+
+import re
+
+from longread.corpus import Corpus, Passage
+
+_PERIPHERAL = re.compile(
+    r"(?:^|[/\\_.])(?:tests?|spec|examples?|benchmarks?|vendor|third_party|changelog|changes|history|news|docs?)"
+    r"(?:[/\\_.]|$)|(?:^|[/\\])\.",
+    re.IGNORECASE,
+)
+_DEFINITION = re.compile(
+    r"(?:(?:export|default|pub|public|private|protected|static|async|abstract|final)\s+)*"
+    r"(?:def|class|fn|func|function|impl|struct|interface|trait|enum|module)\s+(?:\([^)\n]*\)\s*)?(?P<name>\w+)"
+)
+_LINE = re.compile(r"^([ \t]*)(\S.*)", re.MULTILINE)
+_LOOK_BACK = 60_000  # characters
+
+
+def is_repository(corpus: Corpus) -> bool:
+    return 3 * sum(file.document.kind == "code" for file in corpus.files) > len(corpus.files) > 1
+
+
+def is_peripheral(path: str) -> bool:
+    """Tests, examples and the like mention everything, but are seldom where a thing is done."""
+    return bool(_PERIPHERAL.search(path))
+
+
+def defined_name(line: str) -> str | None:
+    match = _DEFINITION.match(line.lstrip())
+    return match["name"] if match else None
+
+
+def enclosing(passage: Passage) -> list[Passage]:
+    """The first lines of the classes and functions that the passage starts inside, outermost first."""
+    text, start = passage.file.document.text, passage.trimmed().start
+    line_start = text.rfind("\n", 0, start) + 1
+    depth, found = start - line_start, []
+    for line in reversed(list(_LINE.finditer(text, max(int(passage.file.edges[0]), start - _LOOK_BACK), line_start))):
+        if len(line[1]) < depth and line[2][0] not in ")]#":  # the end of a long signature is indented like its start
+            depth = len(line[1])
+            if defined_name(line[2]):
+                found.append(passage.part(*line.span(2)))
+    return found[::-1]
+
+
+def place_in_code(passage: Passage) -> str:
+    """Such as "src/adapters.py, HTTPAdapter.send"."""
+    names = ".".join(defined_name(line.text) or "" for line in enclosing(passage))
+    return passage.file.title + f", {names}" * bool(names)

@@ -1,0 +1,54 @@
+"""One command's work as plain data, so that it runs alike in this process and in the server."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from longread.options import ModelOptions, SourceOptions
+from longread.sources import SourceFile
+
+if TYPE_CHECKING:
+    from longread.api import Longread
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _ReadPipe(SourceFile):
+    data: bytes
+
+    def read(self) -> bytes:
+        return self.data
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Literal["ask", "search", "summarize", "index"]
+    sources: list[str]
+    models: ModelOptions
+    reading: SourceOptions
+    queries: list[str] = field(default_factory=list)
+    arguments: dict[str, Any] = field(default_factory=dict)
+    piped: dict[str, str] = field(default_factory=dict)  # base64, by source: pipes that the client has read
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Job":
+        options = {"models": ModelOptions(**fields["models"]), "reading": SourceOptions(**fields["reading"])}
+        return cls(**fields | options)
+
+    def run(self, reader: "Longread") -> Iterator[Result]:
+        sources = [
+            _ReadPipe(name, False, True, base64.b64decode(self.piped[name])) if name in self.piped else name
+            for name in self.sources
+        ]
+        if self.command == "index":
+            yield asdict(reader.index(sources, **vars(self.reading)))
+            return
+        with reader.open(sources, **vars(self.reading)) as documents:
+            if self.command == "summarize":
+                yield asdict(documents.summarize(**self.arguments))
+            for query in self.queries:
+                yield asdict(
+                    documents.ask(query) if self.command == "ask" else documents.search(query, **self.arguments)
+                )

@@ -1,0 +1,75 @@
+"""Runs a job on the server if one answers, and otherwise in this process."""
+
+import base64
+import json
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from longread import __version__, progress
+from longread.errors import LongreadError
+from longread.jobs import Job, Result
+from longread.server import protocol
+from longread.sources import STDIN, SourceFile
+
+_GREETING_SECONDS = 2
+
+
+def run_job(job: Job) -> Iterator[Result]:
+    delivered = 0
+    with ExitStack() as stack:
+        if server := _connect(stack):
+            job = _with_pipes_read(job)
+            try:
+                for result in _run_remotely(job, *server):
+                    delivered += 1
+                    yield result
+                return
+            except (OSError, ValueError):
+                progress.notice("the server stopped; going on without it")
+    from longread.api import Longread
+
+    yield from islice(job.run(Longread(**vars(job.models))), delivered, None)
+
+
+def _connect(stack: ExitStack) -> tuple[socket.socket, BinaryIO] | None:
+    try:
+        if not protocol.SUPPORTED or not protocol.is_private((path := protocol.socket_path()).parent):
+            return None
+        connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(_GREETING_SECONDS)
+        connection.connect(str(path))
+        replies = stack.enter_context(connection.makefile("rb"))
+        if json.loads(replies.readline(1000)) != ["longread", __version__]:
+            progress.notice("the running server is of another version; restart `longread serve` to use it")
+            return None
+    except (OSError, ValueError):
+        return None
+    connection.settimeout(None)
+    return connection, replies
+
+
+def _with_pipes_read(job: Job) -> Job:
+    """The server cannot open this process's descriptors."""
+    names = {name for name in job.sources if name == STDIN or name.startswith(("/dev/", "/proc/self/"))}
+    files = [SourceFile(name, False, True) for name in names if not name.startswith("/dev/shm/")]
+    return replace(job, piped={file.name: base64.b64encode(file.read()).decode() for file in files})
+
+
+def _run_remotely(job: Job, connection: socket.socket, replies: BinaryIO) -> Iterator[Result]:
+    protocol.send(connection, str(Path.cwd()), asdict(job))
+    listener = progress.current_listener()
+    while True:
+        kind, *arguments = json.loads(replies.readline())  # an empty line, from a dead server, is a ValueError
+        if kind == "done":
+            return
+        if kind == "error":
+            raise LongreadError(*arguments)
+        if kind == "result":
+            yield arguments[0]
+        elif kind in ("notice", "begin", "advance", "end"):
+            getattr(listener, kind)(*arguments)

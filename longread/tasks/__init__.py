@@ -1,0 +1,1 @@
+"""Asking and summarizing: what to read, and which drafted sentences to keep."""

@@ -1,0 +1,65 @@
+"""Divides the sources into the parts that are summarized one by one, and chooses what to read of each."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from longread.corpus import Passage
+from longread.readers.reader import Reading
+from longread.tasks.salience import Salience
+
+
+class Part(NamedTuple):
+    chunks: list[Passage]
+    heading: str | None
+
+
+def tokens_in(chunks: Sequence[Passage]) -> int:
+    return sum(chunk.chunk_tokens for chunk in chunks)
+
+
+def even_parts(chunks: Sequence[Passage], count: int, heading: str | None = None) -> list[Part]:
+    """At most `count` runs of about equal length."""
+    total, done = max(1, tokens_in(chunks)), 0
+    runs: list[list[Passage]] = [[] for _ in range(count)]
+    for chunk in chunks:
+        runs[min(count - 1, (done + chunk.chunk_tokens // 2) * count // total)].append(chunk)
+        done += chunk.chunk_tokens
+    return [Part(run, heading) for run in runs if run]
+
+
+def fitting_parts(part: Part, limit: int) -> list[Part]:
+    """The same text, in runs of at most `limit` tokens (or one chunk)."""
+    if tokens_in(part.chunks) <= limit or len(part.chunks) == 1:
+        return [part]
+    runs = even_parts(part.chunks, min(len(part.chunks), math.ceil(1.1 * tokens_in(part.chunks) / limit)), part.heading)
+    if len(runs) == 1:
+        runs = [Part(part.chunks[:1], part.heading), Part(part.chunks[1:], part.heading)]
+    return [piece for run in runs for piece in fitting_parts(run, limit)]
+
+
+def section_parts(chunks: Sequence[Passage], several_files: bool) -> list[Part]:
+    def heading(chunk: Passage) -> str:
+        section = chunk.file.document.section_at((chunk.start + chunk.end) // 2)
+        return " · ".join(filter(None, (chunk.file.title if several_files or not section else None, section)))
+
+    return [Part(list(run), title) for title, run in groupby(chunks, heading)]
+
+
+def within(chunks: Iterable[Passage], limit: int) -> list[Passage]:
+    """The first chunks that together fit in `limit` tokens."""
+    kept = []
+    for chunk in chunks:
+        limit -= chunk.chunk_tokens
+        if limit < 0:
+            break
+        kept.append(chunk)
+    return kept
+
+
+def reading_of(part: Part, salience: Salience, window_tokens: int, memory_tokens: int) -> Reading:
+    """The most salient chunks in the window, and the next in memory. A file's opening says what it is about."""
+    ranked = sorted(part.chunks, key=lambda chunk: -salience.density(chunk.text) * (1.5 if chunk.chunk < 2 else 1))
+    window = within(ranked, window_tokens) or ranked[:1]
+    return Reading(window, within(ranked[len(window) :], memory_tokens))

@@ -1,0 +1,78 @@
+"""Turns checked claims into results. Every quote is sliced from the document here, and nowhere else."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from longread.corpus import Corpus, IndexedFile, Passage, joined
+from longread.readers.reader import Reading
+from longread.results import Citation, Coverage, Hit, Sentence, Summary, Tokens
+from longread.retrieval.ranking import Scored
+
+_CONTEXT_CHARACTERS = 300
+
+
+class Claim(NamedTuple):
+    text: str
+    evidence: list[Passage]
+    heading: str | None = None
+
+
+def cite(number: int, passage: Passage) -> Citation:
+    document, start, end = passage.file.document, passage.start, passage.end
+    page = document.page_at(start)
+    first, last = int(passage.file.edges[0]), int(passage.file.edges[-1])  # a narrowed source stays unspoiled
+    return Citation(
+        id=number,
+        source=passage.file.name,
+        chunk=passage.chunk,
+        start=start,
+        end=end,
+        quote=passage.text,
+        page=page,
+        page_label=document.pages[page - 1].label if page else None,
+        line=document.line_at(start),
+        section=document.section_at(start),
+        before=document.text[max(first, start - _CONTEXT_CHARACTERS) : start],
+        after=document.text[end : min(last, end + _CONTEXT_CHARACTERS)],
+    )
+
+
+def hits(scored: Sequence[Scored]) -> list[Hit]:
+    return [
+        Hit(**vars(cite(number, hit.passage.trimmed())), score=round(hit.score, 3))
+        for number, hit in enumerate(scored, 1)
+    ]
+
+
+def unread_pages(files: Iterable[IndexedFile]) -> dict[str, list[int]]:
+    return {file.name: list(file.document.unread_pages) for file in files if file.document.unread_pages}
+
+
+def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus, model: str) -> Summary:
+    numbers: dict[Passage, int] = {}
+    sentences = [
+        Sentence(text, [numbers.setdefault(passage, len(numbers) + 1) for passage in joined(evidence)], heading)
+        for text, evidence, heading in claims
+    ]
+    window = {chunk for reading in readings for chunk in reading.window}
+    memory = {chunk for reading in readings for chunk in reading.memory} - window
+    touched = {passage.file for passage in (*window, *memory, *numbers)}
+    runs = joined(list(window)), joined(list(memory))
+    return Summary(
+        found=bool(claims),
+        text=" ".join(sentence.text for sentence in sentences),
+        sentences=sentences,
+        citations=[cite(number, passage) for passage, number in numbers.items()],
+        model=model,
+        tokens=Tokens(int(corpus.tokens.sum()), *(sum(c.chunk_tokens for c in part) for part in (window, memory))),
+        coverage=[
+            Coverage(
+                file.name,
+                len(file.document.text),
+                *([(run.start, run.end) for run in part if run.file is file] for part in runs),
+            )
+            for file in corpus.files
+            if file in touched
+        ],
+        unread_pages=unread_pages(corpus.files),
+    )

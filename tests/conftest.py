@@ -1,0 +1,77 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from longread import Longread
+
+ROOT = Path(__file__).parent.parent
+STORY = ROOT / "examples/the-ferry.epub"
+REPORT = ROOT / "examples/tidal-report.pdf"
+CHECKPOINTS = ROOT / "tests/checkpoints"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+COMMAND = [sys.executable, "-m", "longread"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """One cache for the whole run, so that each model is converted once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LONGREAD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LONGREAD_MODEL", SMALL_MODEL)
+        for name in ("LONGREAD_PASSWORD", "LONGREAD_CACHE_GB", "NO_COLOR"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def cache_folder(tmp_path, monkeypatch):
+    """An empty cache, for tests that inspect or damage it."""
+    monkeypatch.setenv("LONGREAD_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def reader(isolated):
+    reader = Longread()
+    reader.models.warm_up()
+    return reader
+
+
+def longread(*arguments, stdin="", status=0, cwd=None, **environment):
+    """Runs the real command line."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin if isinstance(stdin, bytes) else stdin.encode(),
+        capture_output=True,
+        cwd=cwd,
+        env=os.environ | environment,
+        timeout=900,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode in (status if isinstance(status, tuple) else (status,)), done.stderr
+    return done
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.rstrip("\n").split("\n")]
+
+
+def assert_exactly_cited(result, stdin="", cwd=None):
+    """The citation rule."""
+    citations = {citation["id"]: citation for citation in result["citations"]}
+    assert result["sentences"]
+    assert {number for sentence in result["sentences"] for number in sentence["citations"]} == set(citations)
+    assert all(sentence["citations"] for sentence in result["sentences"])
+    for source in {citation["source"] for citation in citations.values()}:
+        text = longread("text", source, stdin=stdin, cwd=cwd).stdout
+        for citation in citations.values():
+            if citation["source"] == source:
+                assert text[citation["start"] : citation["end"]] == citation["quote"] != ""
