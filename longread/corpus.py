@@ -54,6 +54,9 @@ class Passage:
     def chunk_tokens(self) -> int:
         return int(self.file.tokens[self.chunk])
 
+    def whole_chunk(self) -> "Passage":
+        return self.file.chunk(self.chunk)
+
     def trimmed(self) -> "Passage":
         return self.part(*trimmed(self.file.document.text, self.start, self.end))
 

@@ -62,8 +62,8 @@ class Documents:
         question = _checked(question)
         with _explaining_out_of_memory(self._models), progress.step("Answering"):
             if after is not None:
-                question = resolve(question, after)
-            return answer(question, self._rank(question), self._models)
+                question = resolve(question, after.question, after.text)
+            return answer(question, self._corpus, self._rank, self._models)
 
     def search(self, query: str, k: int = DEFAULT_HITS) -> SearchResult:
         query = _checked(query)
@@ -84,6 +84,8 @@ class Documents:
 
     def _rank(self, query: str, at_least: int = 0) -> Ranking:
         depth = max(at_least, _RERANKED_ON_GPU if self._models.on_gpu else _RERANKED)
+        if len(self._corpus) <= 2 * depth:  # a short source is reranked whole, which catches reworded questions
+            depth *= 2
         return rank(self._corpus, query, depth, self._models.reranker, self._dense)
 
 

@@ -16,7 +16,7 @@ from longread.sentences import one_line
 from longread.terms import words_of
 
 _FUSION_OFFSET = 20
-_KEYWORD_WEIGHT = 3.0  # reranker logits that the best keyword match is worth
+_KEYWORD_WEIGHT = 5.0  # reranker logits that the best keyword match is worth
 _PERIPHERAL_SHARE = 0.6
 _PERIPHERAL_LOGITS = 4.0  # the reranker, trained on prose, favours a repository's docs over its code
 

@@ -9,11 +9,14 @@ from longread.corpus import Passage, joined
 from longread.models import Models
 from longread.retrieval.ranking import Scored
 from longread.sentences import count_words, one_line
+from longread.tasks.questions import is_kind_asked_for, topic_of
 from longread.tasks.reporting import Claim
-from longread.tasks.support import ENTAILED, premise_of
+from longread.tasks.support import ENTAILED, SHORTEST_SENTENCE, premise_of
+from longread.terms import terms_of
 
 _RANK_WEIGHT = 0.7  # of a chunk's score, against its span's margin
 _LEAST_MARGIN = -1.0
+_LEAST_MARGIN_IN_A_DRAFT = 3.0
 _ANSWERS_THE_QUESTION = 0.3  # the least entailment of a question followed by its answer
 _LEAST_RELEVANCE = -2.0
 _MOST_WORDS = 34
@@ -39,10 +42,42 @@ def find_extracts(question: str, hits: Sequence[Scored], models: Models) -> list
     ]
 
 
-def answers(question: str, answer: str, evidence: Sequence[Passage], models: Models, english: bool = True) -> bool:
-    """Whether the evidence bears out the answer as an answer to this question, and not merely as a statement."""
-    [judgement] = models.entailment(english).judge([(premise_of(evidence), f"{question} {answer.rstrip('.')}.")])
+def _answers(question: str, answer: str, evidence: Sequence[Passage], models: Models) -> bool:
+    """Whether the evidence bears out the words as an answer to this question."""
+    [judgement] = models.entailment(True).judge([(premise_of(evidence), f"{question} {answer.rstrip('.')}.")])
     return judgement.entailment >= _ANSWERS_THE_QUESTION
+
+
+def holds_an_answer(question: str, claim: Claim, models: Models) -> bool:
+    if count_words(claim.text) < SHORTEST_SENTENCE:
+        return True  # it was checked together with the question
+    [span] = models.span_finder().find(question, [claim.text])
+    words = claim.text[span.start : span.end]
+    is_new = " or " in question or bool(set(terms_of(words)) - set(terms_of(question)))
+    plausible = span.margin >= _LEAST_MARGIN_IN_A_DRAFT and is_new and is_kind_asked_for(question, words)
+    return plausible and _answers(question, words, claim.evidence, models)
+
+
+def own_words(sentence: Passage) -> Claim:
+    """The sentence itself. A table's row is spelled out with the headings of its columns."""
+    text, cells = sentence.file.document.text, sentence.text.split("\t")
+    if len(cells) > 1:
+        top = gap + 2 if (gap := text.rfind("\n\n", 0, sentence.start)) >= 0 else 0
+        header = sentence.part(top, max(top, text.find("\n", top, sentence.start)))
+        if top >= sentence.file.edges[0] and len(headings := header.text.split("\t")) == len(cells):
+            return Claim("; ".join(map(": ".join, zip(headings, cells, strict=True))) + ".", [header, sentence])
+    return Claim(one_line(sentence.text), [sentence])
+
+
+def introduction(name: str, chunk: Passage) -> list[Claim]:
+    return [own_words(next(sentence for sentence in chunk.sentences() if name in sentence.text))]
+
+
+def sentences_with_keywords(question: str, chunks: Sequence[Passage], share: float) -> list[Passage]:
+    """Those that hold such a share of the question's topic. The reranker makes little of logs and lists."""
+    wanted = topic_of(question)
+    held = {each: len(wanted.intersection(terms_of(each.text))) for chunk in chunks for each in chunk.sentences()}
+    return sorted((each for each in held if held[each] >= max(1, share * len(wanted))), key=lambda each: -held[each])
 
 
 def claim_from_extract(question: str, extract: Extract, models: Models) -> Claim | None:
@@ -54,7 +89,7 @@ def claim_from_extract(question: str, extract: Extract, models: Models) -> Claim
     if extract.margin < _LEAST_MARGIN or not holders:
         return None
     context = sentences[max(0, holders[0] - 2) : holders[-1] + 1]
-    if not answers(question, one_line(extract.words.text), context, models):
+    if not _answers(question, one_line(extract.words.text), context, models):
         return None
     [sentence] = joined(sentences[holders[0] : holders[-1] + 1])
     whole = one_line(sentence.text)
@@ -64,11 +99,11 @@ def claim_from_extract(question: str, extract: Extract, models: Models) -> Claim
         for text, judgement in zip(options, models.entailment(True).judge([(whole, o) for o in options]), strict=True):
             if judgement.entailment >= ENTAILED:
                 return Claim(text, [sentence])
-    return Claim(whole, [sentence])
+    return own_words(sentence)
 
 
 def _clauses_around(words: Passage, sentence: Passage) -> list[str]:
-    """Runs of clauses that hold the words and are short enough: longest first, but the sentence's opening before all."""
+    """Short enough runs of clauses that hold the words: those from the sentence's opening first, then the longest."""
     text = sentence.file.document.text
     breaks = list(_CLAUSE_END.finditer(text, sentence.start, sentence.end))
     starts = [sentence.start, *(each.end() for each in breaks if each.end() <= words.start)]

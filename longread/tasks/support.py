@@ -13,6 +13,7 @@ from longread.terms import terms_of, words_of
 
 ENTAILED = 0.7  # the least probability that counts as support
 SHORTEST_SENTENCE = 4  # words
+_LEAST_SHARED = 0.5  # of a claim's terms
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
@@ -43,30 +44,37 @@ class Support:
         """A bare phrase, such as "In 1931.", says nothing without its question, and is checked together with it."""
         if question and count_words(claim) < SHORTEST_SENTENCE:
             claim = f"{question} {claim}"
-        names = self._names_in(claim)
         by_size: dict[int, list[Evidence]] = {}
-        for evidence in self._candidates(claim, names):
+        for evidence in self._candidates(claim):
             premise = premise_of(evidence)
             if premise == claim:
                 return list(evidence)
-            # An entailment model can overlook one changed name or number.
-            if names <= set(terms_of(premise)) and _numbers_in(claim) <= _numbers_in(premise, spelled=True):
+            if self._is_plausible(premise, claim):
                 by_size.setdefault(len(evidence), []).append(evidence)
         for size in sorted(by_size):
             if found := self._best(by_size[size], claim):
-                return list(self._pruned(found, claim, names))
+                return list(self._pruned(found, claim))
         return None
+
+    def _is_plausible(self, premise: str, claim: str) -> bool:
+        """An entailment model can overlook a changed name or number, or accept a claim for its familiar topic."""
+        stated, claimed = set(terms_of(premise)), set(terms_of(claim))
+        return (
+            self._names_in(claim) <= stated
+            and _numbers_in(claim) <= _numbers_in(premise, spelled=True)
+            and len(claimed & stated) >= _LEAST_SHARED * len(claimed)
+        )
 
     def _best(self, options: list[Evidence], claim: str) -> Evidence | None:
         judgements = self._entailment.judge([(premise_of(evidence), claim) for evidence in options])
         scores = [judgement.entailment for judgement in judgements]
         return options[scores.index(max(scores))] if scores and max(scores) >= ENTAILED else None
 
-    def _pruned(self, evidence: Evidence, claim: str, names: set[str]) -> Evidence:
+    def _pruned(self, evidence: Evidence, claim: str) -> Evidence:
         """Without the sentences between the first choice and the last that turned out to add nothing."""
         shorter = [evidence[:index] + evidence[index + 1 :] for index in range(1, len(evidence) - 1)]
-        found = self._best([each for each in shorter if names <= set(terms_of(premise_of(each)))], claim)
-        return self._pruned(found, claim, names) if found else evidence
+        found = self._best([each for each in shorter if self._is_plausible(premise_of(each), claim)], claim)
+        return self._pruned(found, claim) if found else evidence
 
     def _names_in(self, claim: str) -> set[str]:
         if not self._english:  # German capitalizes every noun
@@ -75,8 +83,9 @@ class Support:
         words = [first, *others] if first in self._words and first.lower() not in self._words else others
         return {term for word in words if word[:1].isupper() or "_" in word for term in terms_of(word)}
 
-    def _candidates(self, claim: str, names: set[str]) -> list[Evidence]:
+    def _candidates(self, claim: str) -> list[Evidence]:
         """Starts from the sentences most like the claim, and adds whichever covers most of what is left."""
+        names = self._names_in(claim)
         weights = {
             term: math.log(1 + len(self._terms) / self._holders[term]) * (1 + (term in names))
             for term in set(terms_of(claim))
