@@ -13,7 +13,9 @@ _DEFINITION = re.compile(
     r"(?:(?:export|default|pub|public|private|protected|static|async|abstract|final)\s+)*"
     r"(?:def|class|fn|func|function|impl|struct|interface|trait|enum|module)\s+(?:\([^)\n]*\)\s*)?(?P<name>\w+)"
 )
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_+")
 _LINE = re.compile(r"^([ \t]*)(\S.*)", re.MULTILINE)
+_BLOCK_LINES = 5
 _LOOK_BACK = 60_000  # characters
 
 
@@ -24,6 +26,11 @@ def is_repository(corpus: Corpus) -> bool:
 def is_peripheral(path: str) -> bool:
     """Tests, examples and the like mention everything, but are seldom where a thing is done."""
     return bool(_PERIPHERAL.search(path))
+
+
+def as_words(code: str) -> str:
+    """With identifiers split, for models that were trained on prose."""
+    return _JOINT.sub(" ", code)
 
 
 def defined_name(line: str) -> str | None:
@@ -42,6 +49,17 @@ def enclosing(passage: Passage) -> list[Passage]:
             if defined_name(line[2]):
                 found.append(passage.part(*line.span(2)))
     return found[::-1]
+
+
+def blocks(chunk: Passage) -> list[Passage]:
+    """Runs of a few lines. One line is often half a comment, or a condition without its consequence."""
+    found: list[list[Passage]] = []
+    for line in chunk.sentences():
+        gap = chunk.file.document.text[found[-1][-1].end : line.start] if found else "\n\n"
+        if gap.count("\n") > 1 or len(found[-1]) == _BLOCK_LINES:
+            found.append([])
+        found[-1].append(line)
+    return [chunk.part(lines[0].start, lines[-1].end) for lines in found]
 
 
 def place_in_code(passage: Passage) -> str:

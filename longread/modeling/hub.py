@@ -83,7 +83,7 @@ def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
         return Path(snapshot_download(name, **wanted))  # records the file list, which later runs check offline
     except errors.HFValidationError as error:
         raise ModelError(f"{name}: neither a folder nor a Hugging Face name; check --model") from error
-    except (OSError, errors.httpx2.HTTPError) as error:
+    except Exception as error:  # the hub, its HTTP client and the disk share no narrower type
         raise ModelError(f"{name}: cannot be downloaded: {_explain(error)}") from error
 
 

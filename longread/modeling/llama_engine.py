@@ -12,7 +12,7 @@ from longread.modeling.llama import Layer, Llama
 from longread.modeling.lookup import guess_next
 from longread.options import Speedup
 
-_SLOT_BUCKET = 256
+_SLOT_BUCKET = 128
 _MEMORY_BUCKET = 16 * 1024
 _GPU_STEPS_PER_SYNC = 8  # reading tokens back stalls a GPU; a few wasted steps at the end cost less
 

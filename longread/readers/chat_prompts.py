@@ -34,8 +34,8 @@ class ChatPrompts:
 
     def summary(self, window: str, words: int, focus: str | None, has_memory: bool) -> list[int]:
         steer = f" Concentrate on {focus}." if focus else ""
-        request = f"{window}\n\nSummarize the text above in about {words} words.{steer}"
-        system = "You summarize texts accurately, in short plain sentences, using only what they state."
+        request = f"{window}\n\nSummarize the passage above in about {words} words.{steer}"
+        system = "You summarize in short, plain sentences that keep close to the passage and add nothing to it."
         return self._tokenizer.encode_chat(
             [{"role": "system", "content": system}, {"role": "user", "content": request}]
         )

@@ -62,7 +62,7 @@ class Reader:
         prompts = [self._prompts.summary(self.window_text(each), words, focus, bool(each.memory)) for each in readings]
 
         def is_complete(tokens: list[int]) -> bool:
-            return sum(map(count_words, split_sentences(self._tokenizer.decode(tokens))[:-1])) >= words
+            return sum(map(count_words, split_sentences(self._tokenizer.decode(tokens))[:-1])) >= 0.8 * words
 
         limit = int(_TOKENS_PER_WORD * words) + 40
         return self._write(Request(prompts, limit, is_complete, self.recall(readings[0].memory)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longread.code import is_peripheral, is_repository, place_in_code
+from longread.code import as_words, is_peripheral, is_repository, place_in_code
 from longread.corpus import Corpus, IndexedFile, Passage
 from longread.language import is_english
 from longread.modeling.small_models import Reranker
@@ -53,7 +53,7 @@ def rank(
     order = np.argsort(-scores, kind="stable")
     candidates = [corpus.chunk(number) for number in order[:depth]]
     english = is_english([chunk.text for chunk in candidates[:4] if not chunk.is_code])
-    texts = [one_line(f"{place_in_code(chunk)}: {chunk.text}" if chunk.is_code else chunk.text) for chunk in candidates]
+    texts = [one_line(as_words(f"{place_in_code(chunk)}: {chunk.text}") if chunk.is_code else chunk.text) for chunk in candidates]
     relevance = reranker_for(english).score(query, texts)
     shares = scores[order[:depth]] / max(scores.max(), 1e-9)
     best = [

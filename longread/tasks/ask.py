@@ -102,7 +102,7 @@ class _Inquiry:
         entailment = self._models.entailment(self._english)
         support = Support([*reading.window, *reading.memory], entailment, self._english, _MOST_QUOTES)
         texts = dict.fromkeys(filter(None, map(self._as_claim, draft)))
-        return [Claim(text, evidence) for text in texts if (evidence := support.evidence_for(text, self.question))]
+        return [claim for text in texts if (claim := support.claim_from(text, self.question))]
 
     def _as_claim(self, sentence: str) -> str:
         """Nothing, if the sentence declines to answer or only repeats the question."""
@@ -127,10 +127,10 @@ class _Inquiry:
         if not drafted:
             return []
         text = " ".join(claim.text for claim in drafted)
-        if self._english and self._sentences == 1 and not drafted[0].evidence[0].is_code:
-            responds = extracts.holds_an_answer(self.question, drafted[0], self._models)
-        elif self._sentences > 1:
+        if self._sentences > 1 or drafted[0].evidence[0].is_code:
             responds = not questions.topic_of(self.question).isdisjoint(terms_of(text))
+        elif self._english:
+            responds = extracts.holds_an_answer(self.question, drafted[0], self._models)
         else:
             responds = self._models.reranker(self._english).score(self.question, [text])[0] >= _ON_TOPIC
         return drafted if responds else []
@@ -138,7 +138,10 @@ class _Inquiry:
     def _own_words(self, reading: Reading) -> list[Claim]:
         question, best = self.question, reading.window[0]
         if best.is_code:
-            return [extracts.claim_from_code(question, best, self._models)] if self._relevance >= _ON_TOPIC else []
+            # A line of code can show where a thing is done, but it answers little else unless it spells the question out.
+            locates = self._relevance >= _ON_TOPIC and questions.asks_where(question)
+            relevant = locates or extracts.sentences_with_keywords(question, [best], 0.6)
+            return [extracts.claim_from_code(question, best, self._models)] if relevant else []
         sentences = extracts.closest_sentences(question, reading.window, self._models, self._english)
         if self._sentences > 1:
             sentences = list(dict.fromkeys(sentences + extracts.sentences_with_keywords(question, reading.window, 0.5)))

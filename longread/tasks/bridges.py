@@ -42,4 +42,6 @@ def find_bridge(question: str, chunk: Passage, models: Models) -> Bridge | None:
     if name.islower():
         name = "the " + name.removeprefix("the ").removesuffix(f" {description['noun']}") + f" {description['noun']}"
     named_here = context.start + span.start >= sentences[best].start
-    return Bridge(question[: description.start()] + name + question[end:], own_words(sentences[best] if named_here else context))
+    return Bridge(
+        question[: description.start()] + name + question[end:], own_words(sentences[best] if named_here else context)
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from longread.code import defined_name, enclosing
+from longread.code import as_words, defined_name, enclosing
 from longread.corpus import Passage, joined
 from longread.models import Models
 from longread.retrieval.ranking import Scored
@@ -129,7 +129,7 @@ def closest_sentences(question: str, chunks: Sequence[Passage], models: Models, 
 def claim_from_code(question: str, chunk: Passage, models: Models) -> Claim:
     """The chunk's most relevant line, and where it stands."""
     lines = chunk.sentences()
-    scores = models.reranker(True).score(question, [line.text for line in lines])
+    scores = models.reranker(True).score(question, [as_words(line.text) for line in lines])
     line = lines[scores.index(max(scores))]
     owners = enclosing(line)
     names = ".".join(defined_name(owner.text) or "" for owner in owners)

@@ -1,9 +1,9 @@
-"""Chooses the sentences of a summary: the most ground covered in the words allowed, without repeats."""
+"""Chooses the sentences of a summary: the most ground covered in the words allowed, in order and without repeats."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from longread.sentences import count_words, one_line
 from longread.tasks.parts import Part
@@ -11,68 +11,93 @@ from longread.tasks.reporting import Claim
 from longread.tasks.salience import Salience, content_terms
 
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
-_ABOUT_THE_TEXT = re.compile(r"^(?:The|This) (?:text|passage|excerpt) (?:also )?\w+s that (\w)")
-_WHOLE_SENTENCE = re.compile(r"[^\W\d_a-z].*[.。।]", re.DOTALL)
-_LEANS_ON_CONTEXT = re.compile(
-    r"(?:He|She|It|They|This|These|That|Those|But|And|So|Then|However|Such|Thus)\b|.*[\"“”{]"
-)
+_ABOUT_THE_TEXT = re.compile(r"^(?:(?:The|This) (?:text|passage) (?:also )?\w+s that|In (?:the|this) passage,) (\w)")
+_WHOLE_SENTENCE = re.compile(r"[^\W\d_a-z].*[^.][.。।]", re.DOTALL)
+_LEANING = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|These|Those|That|But|And|So|Then|However|Such|Thus)\b")
+_SPOKEN = re.compile(r"[\"“”{]|\b(?:I|[Mm]y|me|[Yy]our?)\b")
 _OWN_WORDS_DISCOUNT = 0.35  # a sentence lifted from its context reads worse than one written for the summary
+_OPENING_BONUS = 2.0  # a document's first sentences say what it is about
+_OPENING_CHARACTERS = 1500
 _REPEAT = 0.7  # the share of a sentence's terms that makes it a repeat of another
 
 
-class Candidate(NamedTuple):
+@dataclass(eq=False)
+class _Candidate:
     claim: Claim
     part: int
-    drafted: bool  # or else the source's own words
+    merit: float
+    follows: "_Candidate | None" = None  # the sentence without which this one makes no sense
+
+    def __post_init__(self) -> None:
+        self.terms = sorted(content_terms(self.claim.text))
+        self.words = count_words(self.claim.text)
+
+    @property
+    def place(self) -> tuple[int, ...]:
+        return (*self.follows.place, 0) if self.follows else self.claim.evidence[0].position
+
+    def repeats(self, other: "_Candidate") -> bool:
+        return len(set(self.terms).intersection(other.terms)) >= _REPEAT * min(len(self.terms), len(other.terms))
 
 
 def tidy(sentence: str) -> str:
     """A drafted sentence without list marks or preamble, or nothing if it is only a heading."""
     text = _ABOUT_THE_TEXT.sub(lambda match: match[1].upper(), _LIST_MARK.sub("", one_line(sentence).replace("**", "")))
-    return "" if text.endswith(":") else text
+    return "" if text.endswith(":") else re.sub(r"^The passage\b", "The text", text)
 
 
-def own_words(part: Part, salience: Salience, words: int) -> list[Claim]:
-    """The part's sentences that best stand alone, to make up for drafted ones that failed the check."""
-
-    def merit(text: str) -> tuple[bool, float]:
-        whole = bool(_WHOLE_SENTENCE.fullmatch(text)) and 6 <= count_words(text) <= 45
-        return whole, salience.density(text) * (0.5 if _LEANS_ON_CONTEXT.match(text) else 1)
-
-    claims = [Claim(one_line(s.text), [s], part.heading) for chunk in part.chunks for s in chunk.sentences()]
-    kept, left = [], 3 * words
-    for claim in sorted(claims, key=lambda claim: merit(claim.text), reverse=True):
-        if left > 0 and (merit(claim.text)[0] or left > 2 * words):
-            kept.append(claim)
-            left -= count_words(claim.text)
-    return kept
+def leans_on_previous(sentence: str) -> bool:
+    return bool(_LEANING.match(sentence))
 
 
-def merge(candidates: Sequence[Candidate], salience: Salience, words: int) -> list[Claim]:
-    terms = [content_terms(candidate.claim.text) for candidate in candidates]
-    lengths = [count_words(candidate.claim.text) for candidate in candidates]
-    parts = len({candidate.part for candidate in candidates})
-    chosen: list[int] = []
+def merge(
+    parts: Sequence[Part], drafts: Sequence[list[Claim]], salience: Salience, words: int, every_heading: bool
+) -> list[Claim]:
+    remaining: list[_Candidate] = []
+    for number, (part, draft) in enumerate(zip(parts, drafts, strict=True)):
+        for claim in draft:
+            follows = remaining[-1] if leans_on_previous(claim.text) else None
+            remaining.append(_Candidate(claim._replace(heading=part.heading), number, 1.0, follows))
+        remaining += _own_words(part, number, salience, max(100, 3 * words // len(parts)))
+    remaining = [candidate for candidate in remaining if candidate.terms] or remaining
+    chosen: list[_Candidate] = []
     said: Counter[str] = Counter()
     spent: Counter[int] = Counter()  # words, by part
 
-    def gain(index: int) -> float:
-        candidate = candidates[index]
-        novelty = sum(salience.weight([term]) * 0.4 ** said[term] for term in sorted(terms[index]))
-        crowding = 1 + spent[candidate.part] * parts / words
-        return novelty / (lengths[index] + 8) / crowding * (1 if candidate.drafted else _OWN_WORDS_DISCOUNT)
+    def gain(candidate: _Candidate) -> tuple[bool, float]:
+        novelty = sum(
+            salience.weight(term) * (1 if term in salience.focus else 0.4 ** said[term]) for term in candidate.terms
+        )
+        crowding = 1 + (spent[candidate.part] * len(parts) / words) ** 2
+        opening = _OPENING_BONUS if candidate.claim.evidence[0].start < _OPENING_CHARACTERS else 1
+        is_wanted = every_heading and all(other.claim.heading != candidate.claim.heading for other in chosen)
+        return is_wanted, candidate.merit * opening * novelty / (candidate.words + 8) / crowding
 
-    def repeats(index: int, other: int) -> bool:
-        return len(terms[index] & terms[other]) >= _REPEAT * min(len(terms[index]), len(terms[other]))
-
-    remaining = [index for index in range(len(candidates)) if terms[index]]
-    while remaining and spent.total() < 0.95 * words:
-        fitting = [index for index in remaining if spent.total() + lengths[index] <= 1.2 * words]
-        if chosen and not fitting:
+    while remaining and spent.total() < (1.2 if every_heading else 0.95) * words:
+        possible = [each for each in remaining if each.follows is None or each.follows in chosen]
+        fitting = [each for each in possible if spent.total() + each.words <= 1.2 * words]
+        if not fitting and (chosen or not possible):
             break
-        best = max(fitting, key=gain) if fitting else min(remaining, key=lengths.__getitem__)
+        best = max(fitting, key=gain) if fitting else min(possible, key=lambda each: each.words)
         chosen.append(best)
-        said.update(terms[best])
-        spent[candidates[best].part] += lengths[best]
-        remaining = [index for index in remaining if not repeats(index, best)]
-    return sorted((candidates[index].claim for index in chosen), key=lambda claim: claim.evidence[0].position)
+        said.update(best.terms)
+        spent[best.part] += best.words
+        remaining = [each for each in remaining if not each.repeats(best)]
+    return [candidate.claim for candidate in sorted(chosen, key=lambda candidate: candidate.place)]
+
+
+def _own_words(part: Part, number: int, salience: Salience, words: int) -> list[_Candidate]:
+    """The part's sentences that best stand alone, to make up for drafted ones that failed the check."""
+    candidates = []
+    for sentence in (sentence for chunk in part.chunks for sentence in chunk.sentences()):
+        text = one_line(sentence.text)
+        is_whole = _WHOLE_SENTENCE.fullmatch(text) and 6 <= count_words(text) <= 45
+        merit = (1 if is_whole else 0.1) * (0.5 if _SPOKEN.search(text) else 1) * (0.4 if _LEANING.match(text) else 1)
+        candidates.append(_Candidate(Claim(text, [sentence], part.heading), number, _OWN_WORDS_DISCOUNT * merit))
+    candidates.sort(key=lambda candidate: -candidate.merit * salience.density(candidate.claim.text))
+    kept = []
+    for candidate in candidates:
+        if words > 0:
+            kept.append(candidate)
+            words -= candidate.words
+    return kept

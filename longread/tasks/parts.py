@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from longread.corpus import Passage
 from longread.readers.reader import Reading
 from longread.tasks.salience import Salience
+
+PROMPT_TOKENS = 450  # kept free beside a window, for the instruction, the question and the reply
 
 
 class Part(NamedTuple):
@@ -39,12 +41,18 @@ def fitting_parts(part: Part, limit: int) -> list[Part]:
     return [piece for run in runs for piece in fitting_parts(run, limit)]
 
 
-def section_parts(chunks: Sequence[Passage], several_files: bool) -> list[Part]:
+def section_parts(chunks: Sequence[Passage], several_files: bool, most: int) -> list[Part]:
+    """One part for each section. Past `most`, the shortest join a neighbour, whose heading then spans both."""
+
     def heading(chunk: Passage) -> str:
         section = chunk.file.document.section_at((chunk.start + chunk.end) // 2)
         return " · ".join(filter(None, (chunk.file.title if several_files or not section else None, section)))
 
-    return [Part(list(run), title) for title, run in groupby(chunks, heading)]
+    sections = [list(run) for _, run in groupby(chunks, heading)]
+    longest = sorted(range(len(sections)), key=lambda index: -tokens_in(sections[index]))[:most]
+    starts = [0, *sorted(longest)[1:], len(sections)]
+    runs = [[chunk for section in sections[start:end] for chunk in section] for start, end in pairwise(starts)]
+    return [Part(run, " – ".join(dict.fromkeys(map(heading, (run[0], run[-1]))))) for run in runs]
 
 
 def within(chunks: Iterable[Passage], limit: int) -> list[Passage]:

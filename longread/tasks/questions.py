@@ -22,6 +22,7 @@ _OPEN_SENTENCES = 3
 _ASKING_WORDS = frozenset(terms_of("explain describe list compare outline summarize tell changed work"))
 _IDENTIFY = re.compile(r"[Ww]ho (?:is|was) ((?:[A-Z][\w.'’-]* ?){1,4})\??")
 _NEXT_QUESTION = re.compile(r"(?:,? and|\?) (?=(?:who|what|when|where|why|how|which)\b(?: \S+){2})", re.IGNORECASE)
+_LOCATING = re.compile(r"where\b|how does\b|wh(?:ich|at) (?:file|module|class|function|method)\b", re.IGNORECASE)
 _WANTS_A_NAME = re.compile(r"what(?:'s| is| was) the name of", re.IGNORECASE)
 
 
@@ -45,6 +46,10 @@ def as_statement(question: str) -> str | None:
     while subject < len(words) - 1 and words[subject][0].isupper():
         subject += 1
     return " ".join([*words[:subject], auxiliary, *words[subject:]]) + "."
+
+
+def asks_where(question: str) -> bool:
+    return bool(_LOCATING.match(question))
 
 
 def sentences_wanted(question: str) -> int:

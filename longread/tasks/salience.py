@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from longread.corpus import Passage
 from longread.terms import terms_of
@@ -26,13 +26,13 @@ class Salience:
     def __init__(self, chunks: Sequence[Passage], focus: str | None) -> None:
         holders = Counter(term for chunk in chunks for term in content_terms(chunk.text))
         # Rises with a term's spread, and levels off for terms that are everywhere.
-        self.weights = {term: count * math.log(1 + len(chunks) / count) for term, count in holders.items()}
-        self.focus = content_terms(focus or "") & set(self.weights)
-        self.weights |= dict.fromkeys(self.focus, _FOCUS_WEIGHT * max(self.weights.values(), default=1))
+        self._weights = {term: count * math.log(1 + len(chunks) / count) for term, count in holders.items()}
+        self.focus = content_terms(focus or "") & set(self._weights)
+        self._weights |= dict.fromkeys(self.focus, _FOCUS_WEIGHT * max(self._weights.values(), default=1))
 
-    def weight(self, terms: Iterable[str]) -> float:
-        return math.fsum(self.weights.get(term, 0) for term in terms)
+    def weight(self, term: str) -> float:
+        return self._weights.get(term, 0)
 
     def density(self, text: str) -> float:
         terms = content_terms(text)
-        return self.weight(terms) / math.sqrt(len(terms) + 8)
+        return math.fsum(map(self.weight, terms)) / math.sqrt(len(terms) + 8)

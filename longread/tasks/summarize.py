@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from longread import progress
 from longread.code import is_repository
@@ -14,20 +15,29 @@ from longread.readers.reader import Reading
 from longread.results import Summary
 from longread.sentences import count_words
 from longread.tasks import repository
-from longread.tasks.merging import Candidate, merge, own_words, tidy
-from longread.tasks.parts import even_parts, fitting_parts, reading_of, section_parts, tokens_in
+from longread.tasks.merging import leans_on_previous, merge, tidy
+from longread.tasks.parts import PROMPT_TOKENS, even_parts, fitting_parts, reading_of, section_parts, tokens_in
 from longread.tasks.reporting import Claim, report
 from longread.tasks.salience import Salience
 from longread.tasks.support import SHORTEST_SENTENCE, Support
 
 _FORMAT_VERSION = 1  # of cached drafts; the prompts and the check are part of it
-_WINDOW_TOKENS = 1400
-_CPU_PARTS = 14  # the time budget: each part takes about ten seconds on two cores
-_GPU_PARTS = 64
-_GPU_BATCH = 8
-_PART_WORDS = range(30, 90)
-_SPARE = 1.4  # drafts are this much longer than needed, since some sentences fail the check
-_MOST_QUOTES = 4
+_PART_WORDS = range(25, 60)
+_SPARE = 1.5  # drafts are this much longer than needed, since some sentences fail the check
+_SECTION_WORDS = 12  # the least that an outline can say about a section
+_MOST_QUOTES = 3
+
+
+class _Budget(NamedTuple):
+    window: int  # tokens that the model reads of each part
+    stretch: int  # tokens in a part
+    parts: int
+    batch: int
+
+
+# A part takes about four seconds on two cores. A small model also invents less about a short window than a long one.
+_CPU = _Budget(window=512, stretch=1000, parts=24, batch=5)
+_GPU = _Budget(window=1400, stretch=1400, parts=64, batch=8)
 
 
 def summarize(corpus: Corpus, models: Models, words: int, focus: str | None, full: bool, by_section: bool) -> Summary:
@@ -38,36 +48,36 @@ def summarize(corpus: Corpus, models: Models, words: int, focus: str | None, ful
         files = files if full or focus else repository.introductions(corpus)
     chunks = [chunk for file in files for chunk in file.chunks() if chunk.text.strip()]
     salience = Salience(chunks, focus)
-    window = min(_WINDOW_TOKENS, models.reader.context_tokens - 450)
+    budget = _GPU if models.on_gpu else _CPU
+    window = min(budget.window, models.reader.context_tokens - PROMPT_TOKENS)
     memory = models.options.memory_tokens * models.has_memory
 
-    most = _GPU_PARTS if models.on_gpu else _CPU_PARTS
     if by_section:
-        parts = section_parts(chunks, len(files) > 1)
+        parts = section_parts(chunks, len(files) > 1, min(budget.parts, max(1, words // _SECTION_WORDS)))
     else:
-        by_length = min(most, math.ceil(tokens_in(chunks) / window), max(2, words // 10))
+        by_length = min(budget.parts, math.ceil(tokens_in(chunks) / budget.stretch), max(3, words // 8))
         parts = even_parts(chunks, max(by_length, math.ceil(_SPARE * words / _PART_WORDS.stop)))
     if full:
         parts = [piece for part in parts for piece in fitting_parts(part, max(window, memory))]
-    elif len(parts) > most:
-        window = max(window * most // len(parts), 300)
     readings = [reading_of(part, salience, window, memory) for part in parts]
 
     part_words = min(max(round(_SPARE * words / len(parts)), _PART_WORDS.start), _PART_WORDS.stop)
-    candidates = []
-    for number, (part, claims) in enumerate(zip(parts, _draft(readings, part_words, focus, models), strict=True)):
-        candidates += [Candidate(claim._replace(heading=part.heading), number, True) for claim in claims]
-        candidates += [Candidate(claim, number, False) for claim in own_words(part, salience, part_words)]
-    summary = report(merge(candidates, salience, words) + layout, readings, corpus, models.name)
+    drafts = _draft(readings, part_words, focus, models, budget.batch)
+    claims = merge(parts, drafts, salience, words, every_heading=by_section)
+    summary = report(claims + layout, readings, corpus, models.name)
     read = summary.tokens.window + summary.tokens.memory
-    if read < tokens_in([chunk for file in corpus.files for chunk in file.chunks() if chunk.text.strip()]):
-        progress.notice(f"read the most salient {read:,} of {summary.tokens.source:,} tokens; --full reads them all")
+    if not full and read < summary.tokens.source:
+        progress.notice(
+            f"read the most salient {read:,} of {summary.tokens.source:,} tokens; summarize --full reads all"
+        )
     return summary
 
 
-def _draft(readings: Sequence[Reading], words: int, focus: str | None, models: Models) -> list[list[Claim]]:
+def _draft(readings: Sequence[Reading], words: int, focus: str | None, models: Models, size: int) -> list[list[Claim]]:
     """The supported sentences about each reading. Each batch is cached, so an interrupted run resumes."""
-    size = _GPU_BATCH if models.on_gpu else 1
+    size = math.ceil(
+        len(readings) / math.ceil(len(readings) / size)
+    )  # a last batch of one would cost as much as a full one
     drafts: list[list[Claim]] = []
     with progress.step("Summarizing", len(readings)) as advance:
         for first in range(0, len(readings), size):
@@ -101,5 +111,10 @@ def _supported(sentences: list[str], reading: Reading, models: Models) -> list[C
     chunks: list[Passage] = [*reading.window, *reading.memory]
     english = is_english([chunk.text for chunk in reading.window if not chunk.is_code])
     support = Support(chunks, models.entailment(english), english, _MOST_QUOTES)
-    tidied = dict.fromkeys(text for text in map(tidy, sentences) if count_words(text) >= SHORTEST_SENTENCE)
-    return [Claim(text, evidence) for text in tidied if (evidence := support.evidence_for(text))]
+    claims, previous_stands = [], False
+    for text in dict.fromkeys(map(tidy, sentences)):
+        worth_checking = count_words(text) >= SHORTEST_SENTENCE and (previous_stands or not leans_on_previous(text))
+        claim = support.claim_from(text) if worth_checking else None
+        previous_stands = claim is not None
+        claims += [claim] if claim else []
+    return claims

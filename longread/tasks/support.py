@@ -5,15 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from longread.code import enclosing
+from longread.code import blocks, enclosing
 from longread.corpus import Passage, joined
 from longread.modeling.small_models import Entailment
 from longread.sentences import count_words, one_line
+from longread.tasks.reporting import Claim
 from longread.terms import terms_of, words_of
 
 ENTAILED = 0.7  # the least probability that counts as support
 SHORTEST_SENTENCE = 4  # words
 _LEAST_SHARED = 0.5  # of a claim's terms
+_AFTERTHOUGHT = re.compile(r", (?:with|while|but|and they|[a-z]{3,}ing) ")
+_FRONTED = re.compile(r"(?:After|Although|As|Because|Before|Despite|During|If|In|Since|Upon|When|While)\b[^,]*$")
+_SHORTEST_HEAD = 6  # words
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
@@ -22,10 +26,11 @@ Evidence = tuple[Passage, ...]
 
 
 def premise_of(evidence: Sequence[Passage]) -> str:
-    return " ".join(
-        one_line(f"In the file {run.file.title}: {run.text}" if run.is_code else run.text)
-        for run in joined(list(evidence))
-    )
+    pieces, file = [], None
+    for run in joined(list(evidence)):
+        pieces += [f"In the file {run.file.title}:"] * (run.is_code and run.file is not file) + [one_line(run.text)]
+        file = run.file
+    return " ".join(pieces)
 
 
 class Support:
@@ -33,17 +38,26 @@ class Support:
 
     def __init__(self, chunks: Sequence[Passage], entailment: Entailment, english: bool, most_quotes: int) -> None:
         self._entailment, self._english, self._most_quotes = entailment, english, most_quotes
-        sentences = {sentence for chunk in chunks for sentence in chunk.sentences()}
+        sentences = {sentence for chunk in chunks for sentence in (blocks(chunk) if chunk.is_code else chunk.sentences())}
         sentences |= {line for chunk in chunks if chunk.is_code for line in enclosing(chunk)}
         self._sentences = sorted(sentences, key=lambda sentence: (*sentence.position, sentence.end))
         self._terms = [frozenset(terms_of(sentence.text)) for sentence in self._sentences]
         self._holders = Counter(term for terms in self._terms for term in terms)
         self._words = {word for sentence in self._sentences for word in words_of(sentence.text)}
 
-    def evidence_for(self, claim: str, question: str = "") -> list[Passage] | None:
-        """A bare phrase, such as "In 1931.", says nothing without its question, and is checked together with it."""
-        if question and count_words(claim) < SHORTEST_SENTENCE:
-            claim = f"{question} {claim}"
+    def claim_from(self, sentence: str, question: str = "") -> Claim | None:
+        """The sentence with its evidence. A model often adds a flourish to a true statement, which is then cut off."""
+        if question and count_words(sentence) < SHORTEST_SENTENCE:  # "In 1931." says nothing without its question
+            evidence = self._evidence_for(f"{question} {sentence}")
+            return Claim(sentence, evidence) if evidence else None
+        heads = [sentence[: match.start()] for match in _AFTERTHOUGHT.finditer(sentence)]
+        shortened = [head + "." for head in heads if count_words(head) >= _SHORTEST_HEAD and not _FRONTED.match(head)]
+        for text in (sentence, *shortened[:1]):
+            if evidence := self._evidence_for(text):
+                return Claim(text, evidence)
+        return None
+
+    def _evidence_for(self, claim: str) -> list[Passage] | None:
         by_size: dict[int, list[Evidence]] = {}
         for evidence in self._candidates(claim):
             premise = premise_of(evidence)

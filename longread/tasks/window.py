@@ -10,19 +10,18 @@ from longread.models import Models
 from longread.readers.reader import Reading
 from longread.retrieval.bm25 import bm25_scores
 from longread.retrieval.ranking import Ranking
-from longread.tasks.parts import within
+from longread.tasks.parts import PROMPT_TOKENS, within
 from longread.terms import words_of
 
 CPU_CHUNKS = 2  # a small model is both quicker and more often right with less to read
 _GPU_CHUNKS = 6
-_PROMPT_TOKENS = 450  # kept free for the instruction, the question and the answer
 
 
 def reading_for(preferred: Iterable[Passage], ranking: Ranking, models: Models, wide: bool) -> Reading:
     """The preferred chunks and then the best-ranked in the window, and the rest in memory."""
     count = _GPU_CHUNKS if models.on_gpu else CPU_CHUNKS + 2 * wide
     best = list(dict.fromkeys(chain(preferred, islice(ranking.chunks(), count))))
-    window = within(best[:count], models.reader.context_tokens - _PROMPT_TOKENS) or best[:1]
+    window = within(best[:count], models.reader.context_tokens - PROMPT_TOKENS) or best[:1]
     others = (chunk for chunk in ranking.chunks() if chunk not in window)
     return Reading(window, within(others, models.options.memory_tokens) if models.has_memory else ())
 
