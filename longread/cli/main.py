@@ -1,5 +1,6 @@
 """The entry point: the command table, and the exit status of every failure."""
 
+import gc
 import os
 import sys
 from typing import Annotated, NoReturn
@@ -48,6 +49,7 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         # Output is UTF-8 with LF everywhere, so that offsets hold. A file's name may be any bytes.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # importing torch and transformers otherwise spends half a second collecting
     status: object = 0
     try:
         try:

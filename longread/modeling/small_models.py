@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import tokenizers
 import torch
 import transformers
 from tokenizers import Encoding
@@ -24,9 +25,12 @@ class _Encoder:
     def __init__(self, name: str, device: torch.device, cache: WeightCache) -> None:
         checkpoint = Checkpoint.find(name)
         self.fingerprint = (checkpoint.revision, device.type)
-        self._tokenizer = Tokenizer(checkpoint)
-        self._tokenizer.backend.enable_truncation(_MAX_TOKENS)
-        self._tokenizer.backend.encode_special_tokens = True  # as plain text, and without moving any offset
+        # transformers would rebuild a large vocabulary from this file, which takes a second.
+        file = checkpoint.folder / "tokenizer.json"
+        self._tokenizer = tokenizers.Tokenizer.from_file(str(file)) if file.exists() else Tokenizer(checkpoint).backend
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.encode_special_tokens = True  # as plain text, and without moving any offset
         precision = Precision.INT8 if device.type == "cpu" else Precision.FLOAT32
         self._model = load_model(getattr(transformers, self.auto_class), checkpoint, device, precision, cache)
         self._device = device
@@ -34,7 +38,7 @@ class _Encoder:
 
     def _run(self, inputs: Sequence[Any]) -> Iterator[tuple[int, Encoding, dict[str, Tensor]]]:
         """Yields each input's index, tokens and outputs. Inputs of like length share a batch."""
-        encodings = self._tokenizer.backend.encode_batch(list(inputs))
+        encodings = self._tokenizer.encode_batch(list(inputs))
         waiting = sorted(range(len(encodings)), key=lambda index: -len(encodings[index]))
         while waiting:
             progress.heartbeat()

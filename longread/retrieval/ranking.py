@@ -53,7 +53,10 @@ def rank(
     order = np.argsort(-scores, kind="stable")
     candidates = [corpus.chunk(number) for number in order[:depth]]
     english = is_english([chunk.text for chunk in candidates[:4] if not chunk.is_code])
-    texts = [one_line(as_words(f"{place_in_code(chunk)}: {chunk.text}") if chunk.is_code else chunk.text) for chunk in candidates]
+    texts = [
+        one_line(as_words(f"{place_in_code(chunk)}: {chunk.text}") if chunk.is_code else chunk.text)
+        for chunk in candidates
+    ]
     relevance = reranker_for(english).score(query, texts)
     shares = scores[order[:depth]] / max(scores.max(), 1e-9)
     best = [

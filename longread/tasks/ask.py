@@ -22,7 +22,8 @@ from longread.terms import terms_of, words_of
 _OFF_TOPIC = -8.0
 _ON_TOPIC = -4.0
 
-_SEARCHED_FOR_SPANS = 4
+_SURE = 3.0  # an extract's margin
+_SEARCHED_FOR_SPANS = 3
 _MOST_QUOTES = 3
 _MOST_READINGS = 4
 _NEAREST = 3
@@ -45,7 +46,7 @@ def answer(question: str, corpus: Corpus, rank: Callable[[str], Ranking], models
         claims += [claim for claim in found if claim not in claims]
         nearest = nearest or inquiry.ranking.best[:_NEAREST]
         previous = inquiry.question, " ".join(claim.text for claim in found)
-    result = report(claims, readings, corpus, models.name)
+    result = report(claims, readings, corpus, models)
     return Answer(**vars(result), question=question, nearest=[] if claims else hits(nearest))
 
 
@@ -68,7 +69,11 @@ class _Inquiry:
             drafted = self._draft(window.reading_for(opening, ranking, models, wide=False))
             return drafted or extracts.introduction(name, opening[0])
         found = self._find_extracts()
-        reading = window.reading_for((each.chunk for each in found), ranking, models, wide=self._sentences > 1)
+        is_pinpointed = found and found[0].margin >= _SURE and self._sentences == 1 and not self._statement
+        if is_pinpointed and not models.on_gpu and not models.has_memory:
+            reading = Reading([found[0].sentences(before=2, after=1)])  # a CPU's time goes into reading the prompt
+        else:
+            reading = window.reading_for((each.chunk for each in found), ranking, models, wide=self._sentences > 1)
         drafted = self._draft(reading)
         if self._statement:
             return yes_no.verdict(question, self._statement, drafted, reading.window, models)
@@ -100,7 +105,8 @@ class _Inquiry:
         self._readings.append(reading)
         draft = self._models.reader.answer(self.question, reading, self._sentences)
         entailment = self._models.entailment(self._english)
-        support = Support([*reading.window, *reading.memory], entailment, self._english, _MOST_QUOTES)
+        chunks = [passage.whole_chunk() for passage in (*reading.window, *reading.memory)]
+        support = Support(chunks, entailment, self._english, _MOST_QUOTES)
         texts = dict.fromkeys(filter(None, map(self._as_claim, draft)))
         return [claim for text in texts if (claim := support.claim_from(text, self.question))]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from longread.code import as_words, defined_name, enclosing
-from longread.corpus import Passage, joined
+from longread.corpus import Passage
 from longread.models import Models
 from longread.retrieval.ranking import Scored
 from longread.sentences import count_words, one_line
@@ -29,6 +29,13 @@ class Extract(NamedTuple):
     chunk: Passage
     words: Passage
     margin: float
+
+    def sentences(self, before: int = 0, after: int = 0) -> Passage:
+        """The sentence that holds the words, with some of its neighbours in the chunk."""
+        sentences = self.chunk.sentences()
+        first = max(0, sum(each.start <= self.words.start for each in sentences) - 1)
+        last = max(first, sum(each.start < self.words.end for each in sentences) - 1)
+        return self.chunk.part(sentences[max(0, first - before)].start, sentences[: last + after + 1][-1].end)
 
 
 def find_extracts(question: str, hits: Sequence[Scored], models: Models) -> list[Extract]:
@@ -82,16 +89,9 @@ def sentences_with_keywords(question: str, chunks: Sequence[Passage], share: flo
 
 def claim_from_extract(question: str, extract: Extract, models: Models) -> Claim | None:
     """The sentence around the extract, cut down to its nearest clauses if it is long."""
-    sentences = extract.chunk.sentences()
-    holders = [
-        i for i, each in enumerate(sentences) if each.start < extract.words.end and extract.words.start < each.end
-    ]
-    if extract.margin < _LEAST_MARGIN or not holders:
+    words, sentence = one_line(extract.words.text), extract.sentences()
+    if extract.margin < _LEAST_MARGIN or not _answers(question, words, [extract.sentences(before=2)], models):
         return None
-    context = sentences[max(0, holders[0] - 2) : holders[-1] + 1]
-    if not _answers(question, one_line(extract.words.text), context, models):
-        return None
-    [sentence] = joined(sentences[holders[0] : holders[-1] + 1])
     whole = one_line(sentence.text)
     if count_words(whole) > _MOST_WORDS:
         options = _clauses_around(extract.words, sentence)

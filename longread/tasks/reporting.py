@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from longread.corpus import Corpus, IndexedFile, Passage, joined
+from longread.models import Models
 from longread.readers.reader import Reading
 from longread.results import Citation, Coverage, Hit, Sentence, Summary, Tokens
 from longread.retrieval.ranking import Scored
@@ -48,7 +49,7 @@ def unread_pages(files: Iterable[IndexedFile]) -> dict[str, list[int]]:
     return {file.name: list(file.document.unread_pages) for file in files if file.document.unread_pages}
 
 
-def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus, model: str) -> Summary:
+def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus, models: Models) -> Summary:
     numbers: dict[Passage, int] = {}
     sentences = [
         Sentence(text, [numbers.setdefault(passage, len(numbers) + 1) for passage in joined(evidence)], heading)
@@ -63,8 +64,12 @@ def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus,
         text=" ".join(sentence.text for sentence in sentences),
         sentences=sentences,
         citations=[cite(number, passage) for passage, number in numbers.items()],
-        model=model,
-        tokens=Tokens(int(corpus.tokens.sum()), *(sum(c.chunk_tokens for c in part) for part in (window, memory))),
+        model=models.name,
+        tokens=Tokens(
+            source=int(corpus.tokens.sum()),
+            window=sum(models.tokenizer.count([passage.text for passage in window])),
+            memory=sum(chunk.chunk_tokens for chunk in memory),
+        ),
         coverage=[
             Coverage(
                 file.name,

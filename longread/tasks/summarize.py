@@ -64,7 +64,7 @@ def summarize(corpus: Corpus, models: Models, words: int, focus: str | None, ful
     part_words = min(max(round(_SPARE * words / len(parts)), _PART_WORDS.start), _PART_WORDS.stop)
     drafts = _draft(readings, part_words, focus, models, budget.batch)
     claims = merge(parts, drafts, salience, words, every_heading=by_section)
-    summary = report(claims + layout, readings, corpus, models.name)
+    summary = report(claims + layout, readings, corpus, models)
     read = summary.tokens.window + summary.tokens.memory
     if not full and read < summary.tokens.source:
         progress.notice(

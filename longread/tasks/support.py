@@ -38,7 +38,9 @@ class Support:
 
     def __init__(self, chunks: Sequence[Passage], entailment: Entailment, english: bool, most_quotes: int) -> None:
         self._entailment, self._english, self._most_quotes = entailment, english, most_quotes
-        sentences = {sentence for chunk in chunks for sentence in (blocks(chunk) if chunk.is_code else chunk.sentences())}
+        sentences = {
+            sentence for chunk in chunks for sentence in (blocks(chunk) if chunk.is_code else chunk.sentences())
+        }
         sentences |= {line for chunk in chunks if chunk.is_code for line in enclosing(chunk)}
         self._sentences = sorted(sentences, key=lambda sentence: (*sentence.position, sentence.end))
         self._terms = [frozenset(terms_of(sentence.text)) for sentence in self._sentences]
