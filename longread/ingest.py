@@ -101,4 +101,5 @@ def _decode(stored: bytes) -> Document:
     fields = json.loads(stored)
     fields["pages"] = tuple(Page(*page) for page in fields["pages"])
     fields["sections"] = tuple(Section(*section) for section in fields["sections"])
-    return Document(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
+    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Document(**fields)

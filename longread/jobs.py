@@ -34,8 +34,8 @@ class Job:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Job":
-        options = {"models": ModelOptions(**fields["models"]), "reading": SourceOptions(**fields["reading"])}
-        return cls(**fields | options)
+        models, reading = ModelOptions(**fields.pop("models")), SourceOptions(**fields.pop("reading"))
+        return cls(models=models, reading=reading, **fields)
 
     def run(self, reader: "Longread") -> Iterator[Result]:
         sources = [

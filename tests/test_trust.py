@@ -81,12 +81,17 @@ def test_two_questions_in_one_reach_distant_passages(reader):
 @pytest.mark.parametrize(
     ("last_question", "last_answer", "question", "resolved"),
     [
-        ("Who runs the ferry?", "Tobren Askwold runs it at Drossam.", "What is his cat called?", "What is Tobren Askwold's cat called?"),
+        (
+            "Who runs the ferry?",
+            "Tobren Askwold runs it at Drossam.",
+            "What is his cat called?",
+            "What is Tobren Askwold's cat called?",
+        ),
         ("Where was Ada born?", "Ada was born in London.", "Who taught her?", "Who taught Ada?"),
         ("Who built the bridge?", "Ormerand built it.", "How long is it?", "How long is the bridge?"),
         ("Who built the bridge?", "Ormerand built it.", "Did Pim like her school?", "Did Pim like her school?"),
     ],
-)  # fmt: skip
+)
 def test_follow_ups(last_question, last_answer, question, resolved):
     assert resolve(question, last_question, last_answer) == resolved
 

@@ -156,7 +156,7 @@ def _run(
         from longread.cli import page
 
         page.check_target(html, job.sources)
-    results = []
+    results: list[Result] = []
     for result in run_job(job):
         if as_json:
             render.show_json(result)

@@ -47,6 +47,7 @@ def attend_folded(queries: Tensor, memory: Memory) -> Tensor:
 class CrossAttention(nn.Module):
     def __init__(self, config: LlamaConfig) -> None:
         super().__init__()
+        assert config.num_key_value_heads and config.head_dim  # the config fills them in
         self.heads, self.kv_heads, self.size = config.num_attention_heads, config.num_key_value_heads, config.head_dim
         self.layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
         self.q_proj = nn.Linear(config.hidden_size, self.heads * self.size, bias=False)

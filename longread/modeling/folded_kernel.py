@@ -4,6 +4,8 @@ Each program takes a stretch of the states and keeps a running softmax over it; 
 The number of real states is read on the device, so a captured graph serves any memory that fits its buffer.
 """
 
+from typing import Any
+
 import torch
 import triton
 import triton.language as tl
@@ -53,7 +55,8 @@ def fits(queries: Tensor) -> bool:
     if not queries.is_cuda:
         return triton.knobs.runtime.interpret
     needed = ((_STAGES - 1) * _TILE + _padded_rows(queries)) * width * queries.element_size()
-    return needed <= torch.cuda.get_device_properties(queries.device).shared_memory_per_block_optin
+    card: Any = torch.cuda.get_device_properties(queries.device)
+    return needed <= card.shared_memory_per_block_optin
 
 
 def attend(queries: Tensor, states: Tensor, length: Tensor | None) -> Tensor:

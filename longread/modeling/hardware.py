@@ -29,7 +29,7 @@ def pick_device(name: str) -> torch.device:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands each large block back to the kernel, and faulting it in again slows a CPU's prompt pass by a sixth."""
+    """glibc hands each large block back to the kernel, and faulting it in again slows a CPU's prompt pass."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)

@@ -5,7 +5,6 @@ the loading; the forward pass is here so that it can use a preallocated cache an
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +27,7 @@ def _rotate(x: Tensor, rotation: Rotation) -> Tensor:
 class SelfAttention(nn.Module):
     def __init__(self, config: LlamaConfig) -> None:
         super().__init__()
+        assert config.num_key_value_heads and config.head_dim  # the config fills them in
         self.size = config.head_dim
         self.grouped = config.num_attention_heads != config.num_key_value_heads
         width, kv_width = config.num_attention_heads * self.size, config.num_key_value_heads * self.size
@@ -123,8 +123,8 @@ class Stack(nn.Module):
 class Llama(PreTrainedModel):
     config: LlamaConfig
     base_model_prefix = "model"
-    _tied_weights_keys: ClassVar[Any] = {"lm_head.weight": "model.embed_tokens.weight"}
-    _no_split_modules: ClassVar[Any] = ["Layer"]
+    _tied_weights_keys = {"lm_head.weight": "model.embed_tokens.weight"}  # noqa: RUF012
+    _no_split_modules = ["Layer"]  # noqa: RUF012
 
     def __init__(self, config: LlamaConfig) -> None:
         super().__init__(config)

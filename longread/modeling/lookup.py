@@ -1,4 +1,4 @@
-"""Guesses the next tokens by finding the last few earlier in the text. Answers mostly copy their question and source."""
+"""Guesses the next tokens by finding the last few earlier in the text. Answers mostly copy their source."""
 
 import numpy as np
 

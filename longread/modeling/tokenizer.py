@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
@@ -18,7 +19,7 @@ class Tokenizer:
     def __init__(self, checkpoint: Checkpoint) -> None:
         try:
             # This also reads sentencepiece and tiktoken vocabularies.
-            self._pretrained = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
+            self._pretrained: Any = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
             self.backend = self._pretrained.backend_tokenizer
         except (OSError, ValueError, AttributeError) as error:
             raise ModelError(f"{checkpoint.name}: its tokenizer cannot be loaded ({error})") from error
@@ -44,15 +45,15 @@ class Tokenizer:
     def decode(self, ids: Sequence[int]) -> str:
         return self.backend.decode(list(ids), skip_special_tokens=True)
 
-    def encode_chat(self, messages: Sequence[Message], opening: str = "") -> list[int]:
-        """The prompt for the assistant's next turn, which is made to begin with `opening`."""
+    def encode_chat(self, messages: Sequence[Message]) -> list[int]:
+        """The prompt for the assistant's next turn."""
         turns = [{**message, "content": self.defuse(message["content"])} for message in messages]
         try:
             text = self._render(turns)
         except TemplateError:  # some templates refuse a system turn
             system, first, *rest = turns
             text = self._render([{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest])
-        return self._encode_trusted(text + self.defuse(opening))
+        return self._encode_trusted(text)
 
     def _render(self, turns: list[Message]) -> str:
         return self._pretrained.apply_chat_template(

@@ -1,6 +1,6 @@
 """A reader whose memory is one encoder state for each token of a chunk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -40,16 +40,25 @@ class CepeReader(Reader):
         }
         if missing := [chunk for chunk in records if chunk not in states]:
             with progress.step("Encoding", len(missing)) as advance:
-                for first in range(0, len(missing), self._batch):
-                    batch = missing[first : first + self._batch]
-                    for chunk, encoded in zip(batch, self._encode(batch), strict=True):
-                        chunk.file.entry.put_tensors(records[chunk], {"states": encoded})
-                        states[chunk] = encoded
-                    advance(len(batch))
+                for chunk, encoded in self._encode(missing):
+                    chunk.file.entry.put_tensors(records[chunk], {"states": encoded})
+                    states[chunk] = encoded
+                    advance(1)
         return [states[chunk] for chunk in chunks]
 
+    def _encode(self, chunks: Sequence[Passage]) -> Iterator[tuple[Passage, Tensor]]:
+        """A batch is started before the previous one is yielded, so a GPU works while the caller writes to disk."""
+        ready: list[tuple[Passage, Tensor]] = []
+        for first in range(0, len(chunks), self._batch):
+            batch = chunks[first : first + self._batch]
+            running, lengths = self._start(batch)
+            yield from ready
+            states = running.cpu()
+            ready = [(chunk, states[row, : lengths[row]]) for row, chunk in enumerate(batch)]
+        yield from ready
+
     @torch.inference_mode()
-    def _encode(self, chunks: Sequence[Passage]) -> list[Tensor]:
+    def _start(self, chunks: Sequence[Passage]) -> tuple[Tensor, Tensor]:
         # Always the same shape, so that a chunk's states do not depend on which others happened to be missing.
         ids = torch.zeros(self._batch, CHUNK_TOKENS, dtype=torch.long)
         lengths = torch.ones(self._batch, dtype=torch.long)
@@ -57,5 +66,4 @@ class CepeReader(Reader):
             tokens = self._tokenizer.encode(chunk.text)
             ids[row, : len(tokens)], lengths[row] = torch.tensor(tokens), len(tokens)
         real = torch.arange(CHUNK_TOKENS) < lengths[:, None]
-        states = self.model.encode(ids.to(self.model.device), real.to(self.model.device)).cpu()
-        return [states[row, : lengths[row]] for row in range(len(chunks))]
+        return self.model.encode(ids.to(self.model.device), real.to(self.model.device)), lengths

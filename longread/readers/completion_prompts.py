@@ -26,4 +26,4 @@ class CompletionPrompts:
         encode, bos = self._tokenizer.encode, self._tokenizer.bos_id
         if has_memory:
             return encode(window) + encode(f"\n\n{closing}")
-        return [bos] * (bos is not None) + encode(f"{label}\n{window}\n\n{closing}")
+        return ([] if bos is None else [bos]) + encode(f"{label}\n{window}\n\n{closing}")

@@ -10,6 +10,9 @@ import xxhash
 if TYPE_CHECKING:
     from torch import Tensor
 
+# What a killed run left of a smaller file goes with its entry: listing the folder for every chunk would be quadratic.
+_WORTH_SWEEPING = 1 << 24  # bytes
+
 
 def checksum_of(tensors: dict[str, "Tensor"]) -> bytes:
     import torch
@@ -38,8 +41,9 @@ def write(path: Path, tensors: dict[str, "Tensor"]) -> None:
 
     path.parent.parent.mkdir(mode=0o700, exist_ok=True)
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    for abandoned in path.parent.glob(f"{path.stem}.*.part"):  # by a killed run
-        abandoned.unlink(missing_ok=True)
+    if sum(tensor.nbytes for tensor in tensors.values()) > _WORTH_SWEEPING:
+        for abandoned in path.parent.glob(f"{path.stem}.*.part"):
+            abandoned.unlink(missing_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.stem}.", suffix=".part")
     os.close(descriptor)
     partial = Path(name)

@@ -144,7 +144,7 @@ class _Inquiry:
     def _own_words(self, reading: Reading) -> list[Claim]:
         question, best = self.question, reading.window[0]
         if best.is_code:
-            # A line of code can show where a thing is done, but it answers little else unless it spells the question out.
+            # A line of code can show where a thing is done, but answers little else unless it spells the question out.
             locates = self._relevance >= _ON_TOPIC and questions.asks_where(question)
             relevant = locates or extracts.sentences_with_keywords(question, [best], 0.6)
             return [extracts.claim_from_code(question, best, self._models)] if relevant else []
