@@ -60,6 +60,7 @@ class Documents:
     def ask(self, question: str, after: Answer | None = None) -> Answer:
         """`after` is the previous answer of a conversation, which the question may refer to."""
         question = _checked(question)
+        self._models.download()
         with _explaining_out_of_memory(self._models), progress.step("Answering"):
             if after is not None:
                 question = resolve(question, after.question, after.text)
@@ -74,6 +75,9 @@ class Documents:
     def summarize(
         self, words: int = DEFAULT_WORDS, focus: str | None = None, full: bool = False, by_section: bool = False
     ) -> Summary:
+        if words < 1:
+            raise LongreadError("a summary needs a positive number of words")
+        self._models.download()
         with _explaining_out_of_memory(self._models):
             return summarize(self._corpus, self._models, words, focus and _checked(focus), full, by_section)
 

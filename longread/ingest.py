@@ -75,18 +75,7 @@ def _tally(skipped: list[Skipped]) -> str:
 
 
 def _open(file: SourceFile, source: str, identity: str, options: SourceOptions, cache: Cache) -> OpenFile:
-    data = file.read()
-    entry = cache.entry(key_of(data, variant(file), options.password), identity)
-    unkept = Entry(None, entry.key, identity)
-    if file.piped and not options.keep:
-        entry = unkept
-    if stored := entry.get("document"):
-        document = _decode(stored)
-    else:
-        document = parse(file, data, options.password)
-        if document.protected and not options.keep:
-            entry = unkept
-        entry.put("document", json.dumps(asdict(document), ensure_ascii=False).encode(errors="surrogatepass"))
+    document, entry = _load(file, identity, options, cache)
     if document.unread_pages:
         pages = ", ".join(map(str, document.unread_pages))
         progress.notice(f"{file.name}: scanned pages were not read: {pages}; install the `ocr` extra to read them")
@@ -95,6 +84,22 @@ def _open(file: SourceFile, source: str, identity: str, options: SourceOptions, 
     title = os.path.relpath(file.name, source) if file.in_folder else Path(file.name).name
     title = title.encode(errors="replace").decode()  # a file's name need not be valid Unicode, but a prompt must
     return OpenFile(file.name, title, document, narrow(file.name, document, options.pages, options.chapters), entry)
+
+
+def _load(file: SourceFile, identity: str, options: SourceOptions, cache: Cache) -> tuple[Document, Entry]:
+    data, unkept = file.read(), Entry(None, "", identity)
+    key = key_of(data, variant(file))
+    # A kept copy of a protected file opens only with its password, as the file itself does.
+    public, protected = cache.entry(key, identity), cache.entry(key_of(key, options.password), identity)
+    if file.piped and not options.keep:
+        public = protected = unkept
+    for entry in (public, protected) if options.password else (public,):
+        if stored := entry.get("document"):
+            return _decode(stored), entry
+    document = parse(file, data, options.password)
+    entry = public if not document.protected else protected if options.keep else unkept
+    entry.put("document", json.dumps(asdict(document), ensure_ascii=False).encode(errors="surrogatepass"))
+    return document, entry
 
 
 def _decode(stored: bytes) -> Document:

@@ -30,6 +30,7 @@ class Models:
         keep_freed_memory()
         self.name = options.model or (GPU_MODEL if self.on_gpu else CPU_MODEL)
         self.checkpoint = Checkpoint.find(self.name)
+        self._downloaded = False
         self._small: dict[str, Any] = {}
 
     @cached_property
@@ -44,6 +45,14 @@ class Models:
     def has_memory(self) -> bool:
         """Known without loading the reader."""
         return has_memory(self.checkpoint)
+
+    def download(self) -> None:
+        """Fetches all that English needs, and not just this command, so that the next one can run offline."""
+        if not self._downloaded:
+            self.checkpoint.fetch_weights()
+            for name in (_RERANKERS[0], _ENTAILMENT[0], _SPAN_FINDER):
+                Checkpoint.find(name).fetch_weights()
+            self._downloaded = True
 
     def warm_up(self) -> None:
         """Loads all that an English question needs."""

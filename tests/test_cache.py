@@ -85,6 +85,16 @@ def test_damage_changes_no_result(cepe, cache_folder, tmp_path, seed):
         assert recalled(cepe, source) == clean
 
 
+@pytest.mark.parametrize("offset", [18, 19, 47, 63, 71])
+def test_a_damaged_header_is_repaired(cache_folder, offset):
+    wanted = longread("text", STORY).stdout
+    with (cache_folder / "longread.sqlite3").open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\x09")
+    done = longread("text", STORY)
+    assert (done.stdout, done.stderr) == (wanted, "")
+
+
 def test_an_edit_that_keeps_size_and_time_is_noticed(cache_folder, tmp_path):
     (source := tmp_path / "a.txt").write_text("one")
     before = source.stat()

@@ -11,6 +11,7 @@ from conftest import CHECKPOINTS, SMALL_MODEL, STORY, longread
 
 from longread import Longread, LongreadError
 from longread.modeling import int8
+from longread.modeling.engine import Request
 from longread.modeling.hardware import precision_that_fits
 from longread.modeling.hub import Checkpoint
 from longread.modeling.llama import Llama
@@ -95,7 +96,6 @@ def test_another_architecture_writes_what_transformers_does(reader, tmp_path):
     model.save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(reader.models.checkpoint.folder).save_pretrained(tmp_path)
     other = Longread(model=tmp_path, precision="float32", device="cpu")
-    from longread.modeling.engine import Request
 
     prompts = [[5, 6, 7, 8], [9, 10]]
     wanted = [
@@ -121,6 +121,17 @@ def test_a_model_that_cannot_be_had(model, advice):
     done = longread("ask", STORY, "Who?", "--model", model, status=2, HF_HUB_OFFLINE="1")
     [line] = done.stderr.splitlines()
     assert model in line and advice in line
+
+
+def test_a_batch_too_large_for_the_gpu_is_halved(reader, monkeypatch):
+    def generate(request):
+        if len(request.prompts) > 2:
+            raise torch.OutOfMemoryError
+        return [list(prompt) for prompt in request.prompts]
+
+    monkeypatch.setattr(reader.models.reader._engine, "generate", generate)
+    prompts = [[number] for number in range(7)]
+    assert reader.models.reader._generate(Request(prompts, 1)) == prompts
 
 
 def test_running_out_of_gpu_memory_names_the_remedy(reader, monkeypatch):

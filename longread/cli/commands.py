@@ -1,5 +1,6 @@
 """The commands that read sources."""
 
+import os
 import re
 import signal
 import sys
@@ -38,7 +39,7 @@ def ask(
     models: ModelFlags,
 ) -> None:
     """Answer a question, with citations. Exits with 1 if the sources do not answer it."""
-    job = _job("ask", *_split(arguments or [], questions), reading, models)
+    job = _job("ask", *_split("ask", arguments or [], questions), reading, models)
     results = _run(job, render.show_cited, as_json, html, titled=questions is not None)
     if questions is None and not results[0]["found"]:
         raise Exit(1)
@@ -76,7 +77,7 @@ def search(
     models: ModelFlags,
 ) -> None:
     """Print the chunks that best match a query. Loads no generator."""
-    job = _job("search", *_split(arguments or [], questions), reading, models, k=k)
+    job = _job("search", *_split("search", arguments or [], questions), reading, models, k=k)
     _run(job, render.show_hits, as_json, titled=questions is not None)
 
 
@@ -129,10 +130,11 @@ def serve(
     serving.serve(models.options(), 60 * idle_minutes)
 
 
-def _split(arguments: list[str], questions: str | None) -> tuple[list[str], list[str]]:
+def _split(name: str, arguments: list[str], questions: str | None) -> tuple[list[str], list[str]]:
     """The sources and the queries."""
     if questions is None:
-        if not arguments or Path(arguments[-1][:255]).is_file():
+        # A query may well be a file's name, but a question is not.
+        if not arguments or ((name == "ask" or len(arguments) == 1) and os.path.isfile(arguments[-1])):  # noqa: PTH113
             raise LongreadError('the question is missing; put it last, as in: longread ask book.epub "Who is Ada?"')
         return arguments[:-1], arguments[-1:]
     if questions == STDIN and (not arguments or STDIN in arguments):

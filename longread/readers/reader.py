@@ -1,10 +1,10 @@
 """What the tasks need from a model, and the part of it that every kind of model shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from torch import Tensor
+from torch import OutOfMemoryError, Tensor
 
 from longread.code import place_in_code
 from longread.corpus import IndexedFile, Passage, joined
@@ -77,11 +77,22 @@ class Reader:
         if max(map(len, request.prompts)) + request.max_tokens > self.context_tokens:
             raise LongreadError(f"the prompt does not fit the model's {self.context_tokens} tokens; ask more briefly")
         drafts = []
-        for tokens in self._engine.generate(request):
+        for tokens in self._generate(request):
             sentences = split_sentences(self._tokenizer.decode(tokens))
             cut_off = len(tokens) == request.max_tokens or (len(sentences) > 1 and request.is_complete(tokens))
             drafts.append(sentences[:-1] if cut_off else sentences)
         return drafts
+
+    def _generate(self, request: Request) -> list[list[int]]:
+        """A batch that does not fit the GPU is halved."""
+        half = len(request.prompts) // 2
+        try:
+            return self._engine.generate(request)
+        except OutOfMemoryError:
+            if not half:
+                raise
+        halves = request.prompts[:half], request.prompts[half:]
+        return [reply for prompts in halves for reply in self._generate(replace(request, prompts=prompts))]
 
 
 def _unwrapped(passage: Passage) -> str:

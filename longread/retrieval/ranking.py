@@ -51,6 +51,7 @@ def rank(
         [_PERIPHERAL_SHARE if file in demoted else 1 for file in corpus.files], np.diff(corpus.first_chunks)
     )
     order = np.argsort(-scores, kind="stable")
+    order = order[next(index for index, number in enumerate(order) if corpus.chunk(number).text.strip()) :]
     candidates = [corpus.chunk(number) for number in order[:depth]]
     english = is_english([chunk.text for chunk in candidates[:4] if not chunk.is_code])
     texts = [

@@ -90,7 +90,7 @@ class Cache:
             with self._database:
                 return action(self._database)
         except (sqlite3.Error, OSError) as error:
-            if retry and database.is_damage(error) and os.access(self.folder, os.W_OK):
+            if retry and database.is_damage(error, self._file) and os.access(self.folder, os.W_OK):
                 self._delete_files()
                 return self._attempt(action, retry=False)
             if self.failure is None:

@@ -1,8 +1,10 @@
 """Opens the cache's SQLite file, privately, and brings its schema up to date."""
 
+import os
 import sqlite3
 from pathlib import Path
 
+_APPLICATION_ID = 0x4C520000  # "LR"
 # Each script takes the schema from one `user_version` to the next. Released ones never change.
 _MIGRATIONS = [
     [
@@ -21,11 +23,13 @@ class NewerFormatError(sqlite3.OperationalError):
     pass
 
 
-def is_damage(error: Exception) -> bool:
+def is_damage(error: Exception, path: Path) -> bool:
     """Whether the file's content is at fault, rather than the disk or another process."""
     name = getattr(error, "sqlite_errorname", "SQLITE_ERROR")  # Python's own errors, such as bad UTF-8, have none
     faults = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
-    return not isinstance(error, OSError | NewerFormatError) and name.startswith(faults)
+    # One byte of the header can mark a file read-only.
+    in_the_file = name.startswith(faults) or (name == "SQLITE_READONLY" and os.access(path, os.W_OK))
+    return in_the_file and not isinstance(error, OSError | NewerFormatError)
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -48,7 +52,11 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def _version(database: sqlite3.Connection) -> int:
-    return database.execute("PRAGMA user_version").fetchone()[0]
+    """Stored twice, so that a damaged number is not taken for a newer format's."""
+    version, check = database.execute("SELECT * FROM pragma_user_version, pragma_application_id").fetchone()
+    if check != (version and _APPLICATION_ID + version):
+        raise sqlite3.DatabaseError("its header is damaged")
+    return version
 
 
 def _migrate(database: sqlite3.Connection) -> None:
@@ -61,3 +69,4 @@ def _migrate(database: sqlite3.Connection) -> None:
             for statement in statements:
                 database.execute(statement)
         database.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+        database.execute(f"PRAGMA application_id = {_APPLICATION_ID + len(_MIGRATIONS)}")
