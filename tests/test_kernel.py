@@ -25,6 +25,7 @@ def check(device, dtype, tolerance, shapes):
 
 
 def test_under_the_interpreter():
+    pytest.importorskip("triton", minversion="3.7")  # 3.6's interpreter fails with current NumPy
     # Triton reads the setting when it is imported, so this needs a process of its own.
     subprocess.run([sys.executable, __file__], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
 

@@ -18,6 +18,7 @@ _SPOKEN = re.compile(r"[\"“”{]|\b(?:I|[Mm]y|me|[Yy]our?)\b")
 _OWN_WORDS_DISCOUNT = 0.35  # a sentence lifted from its context reads worse than one written for the summary
 _OPENING_BONUS = 2.0  # a document's first sentences say what it is about
 _OPENING_CHARACTERS = 1500
+_SAID_AGAIN = 0.75  # the worth of a term, each time that it comes up again
 _REPEAT = 0.7  # the share of a sentence's terms that makes it a repeat of another
 
 
@@ -66,7 +67,8 @@ def merge(
 
     def gain(candidate: _Candidate) -> tuple[bool, float]:
         novelty = sum(
-            salience.weight(term) * (1 if term in salience.focus else 0.4 ** said[term]) for term in candidate.terms
+            salience.weight(term) * (1 if term in salience.focus else _SAID_AGAIN ** said[term])
+            for term in candidate.terms
         )
         crowding = 1 + (spent[candidate.part] * len(parts) / words) ** 2
         opening = _OPENING_BONUS if candidate.claim.evidence[0].start < _OPENING_CHARACTERS else 1
