@@ -17,6 +17,7 @@ from longread.terms import terms_of
 _RANK_WEIGHT = 0.7  # of a chunk's score, against its span's margin
 _LEAST_MARGIN = -1.0
 _LEAST_MARGIN_IN_A_DRAFT = 3.0
+_RESTATED = 0.75  # a supported sentence with this share of the question's terms was checked as an answer to it
 _ANSWERS_THE_QUESTION = 0.3  # the least entailment of a question followed by its answer
 _LEAST_RELEVANCE = -2.0
 _MOST_WORDS = 34
@@ -62,7 +63,9 @@ def holds_an_answer(question: str, claim: Claim, models: Models) -> bool:
     words = claim.text[span.start : span.end]
     is_new = " or " in question or bool(set(terms_of(words)) - set(terms_of(question)))
     plausible = span.margin >= _LEAST_MARGIN_IN_A_DRAFT and is_new and is_kind_asked_for(question, words)
-    return plausible and _answers(question, words, claim.evidence, models)
+    asked = set(terms_of(question))
+    restates = len(asked.intersection(terms_of(claim.text))) >= _RESTATED * len(asked)
+    return plausible and (restates or _answers(question, words, claim.evidence, models))
 
 
 def own_words(sentence: Passage) -> Claim:
