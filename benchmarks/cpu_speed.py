@@ -8,7 +8,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import scoring
@@ -21,6 +20,7 @@ def per_further_question(run: Run) -> float:
 
 def against_baseline(baseline: Path, folder: Path, count: int, scratch: Path) -> None:
     answerable = [item for item in read_lines(folder / "questions.jsonl") if item["answers"]]
+    answerable = [item for item in answerable if item["doc"] == answerable[0]["doc"]]
     items = answerable[1 :: len(answerable) // count][:count]
     document, one, many = folder / items[0]["doc"], scratch / "one.txt", scratch / "many.txt"
     one.write_text(items[0]["question"])
@@ -31,9 +31,9 @@ def against_baseline(baseline: Path, folder: Path, count: int, scratch: Path) ->
     }
     rows = []
     for name, command in commands.items():
-        timed(*command(one))  # converts the weights, and brings them into the page cache
+        batch = timed(*command(many))  # first, since it also converts the weights and brings them into the page cache
         timed(*LONGREAD, "cache", "forget", document)
-        first, batch = timed(*command(one)), timed(*command(many))
+        first = timed(*command(one))
         texts = [json.loads(line)["text"] for _, line in batch.lines]
         rows.append(
             {
@@ -61,7 +61,6 @@ def other_commands(summarized: list[Path], scratch: Path) -> None:
     with subprocess.Popen([*LONGREAD, "serve", "--device=cpu"], stderr=subprocess.PIPE) as server:
         try:
             assert server.stderr and b"ready" in server.stderr.readline()
-            time.sleep(0.1)
             runs["ask, through the server"] = timed(*ask)
             (tiny := scratch / "tiny.txt").write_text("One line.")
             runs["the client's own time (index of one line)"] = timed(*LONGREAD, "index", tiny, "--device=cpu")
@@ -77,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("baseline", type=Path, metavar="BASELINE")
     parser.add_argument(
-        "sets", type=Path, nargs="*", metavar="SET", help="a folder with questions.jsonl on one document"
+        "sets", type=Path, nargs="*", metavar="SET", help="a folder with questions.jsonl; its first document is used"
     )
     parser.add_argument("--questions", type=int, default=12)
     parser.add_argument("--summarize", type=Path, nargs="*", default=[], metavar="FILE")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import CHECKPOINTS, REPORT, ROOT, STORY
+from needle import haystack
 
 from longread import Longread
 from longread.readers.reader import Reader
@@ -63,6 +64,12 @@ def test_what_the_source_does_not_say_is_not_found(ask, draft):
 def test_other_languages_are_answered(ask, text, question):
     answer = ask(question, "The harbour was built in 1999.", text)
     assert "1871" in answer.text and answer.text in text
+
+
+def test_a_fact_is_told_from_its_near_copies(reader, tmp_path):
+    text, question, expected = haystack(reader, 256_000, 0.8, seed=1)
+    (tmp_path / "haystack.txt").write_text(text)
+    assert expected in reader.ask(tmp_path / "haystack.txt", question).text
 
 
 def test_a_citation_may_come_from_memory(monkeypatch):

@@ -13,6 +13,7 @@ from longread.tasks.bridges import find_bridge
 from longread.tasks.extracts import Extract
 from longread.tasks.followups import resolve
 from longread.tasks.merging import tidy
+from longread.tasks.pinpoint import closer_extract
 from longread.tasks.reporting import Claim, hits, report
 from longread.tasks.summarize import summarize
 from longread.tasks.support import Support
@@ -22,7 +23,6 @@ from longread.terms import terms_of, words_of
 _OFF_TOPIC = -8.0
 _ON_TOPIC = -4.0
 
-_SURE = 3.0  # an extract's margin
 _SEARCHED_FOR_SPANS = 3
 _MOST_QUOTES = 3
 _MOST_READINGS = 4
@@ -69,7 +69,7 @@ class _Inquiry:
             drafted = self._draft(window.reading_for(opening, ranking, models, wide=False))
             return drafted or extracts.introduction(name, opening[0])
         found = self._find_extracts()
-        is_pinpointed = found and found[0].margin >= _SURE and self._sentences == 1 and not self._statement
+        is_pinpointed = found and found[0].margin >= extracts.SURE and self._sentences == 1 and not self._statement
         if is_pinpointed and not models.on_gpu and not models.has_memory:
             reading = Reading([found[0].sentences(before=2, after=1)])  # a CPU's time goes into reading the prompt
         else:
@@ -98,7 +98,9 @@ class _Inquiry:
         best = self.ranking.best[:_SEARCHED_FOR_SPANS]
         if not self._english or best[0].passage.is_code:  # the extractive model reads English prose
             return []
-        return extracts.find_extracts(self.question, [hit for hit in best if not hit.passage.is_code], self._models)
+        found = extracts.find_extracts(self.question, [hit for hit in best if not hit.passage.is_code], self._models)
+        closer = closer_extract(self.question, found[0], self.ranking, self._models)
+        return [closer, *found] if closer else found
 
     def _draft(self, reading: Reading) -> list[Claim]:
         """The model's sentences that what it read supports."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from longread.corpus import Passage
 from longread.models import Models
-from longread.tasks.extracts import own_words
+from longread.sentences import one_line
+from longread.tasks.extracts import extracts_in, own_words
 from longread.tasks.reporting import Claim
 from longread.terms import terms_of
 
@@ -35,13 +36,13 @@ def find_bridge(question: str, chunk: Passage, models: Models) -> Bridge | None:
     end = description.end() + shared[-1].end()
     which = f"Which {description['noun']}{_VERB_FOR.get(description['link'], '')} {question[description.end() : end]}?"
     context = chunk.part(sentences[max(0, best - 1)].start, sentences[best].end)
-    [span] = models.span_finder().find(which, [re.sub(r"\s", " ", context.text)])
-    name = " ".join(context.text[span.start : span.end].split())
-    if span.margin < 0 or len(name.split()) > _MOST_WORDS or set(terms_of(name)) <= set(terms_of(question)):
+    [extract] = extracts_in(which, [context], models)
+    name = one_line(extract.words.text)
+    if extract.margin < 0 or len(name.split()) > _MOST_WORDS or set(terms_of(name)) <= set(terms_of(question)):
         return None
     if name.islower():
         name = "the " + name.removeprefix("the ").removesuffix(f" {description['noun']}") + f" {description['noun']}"
-    named_here = context.start + span.start >= sentences[best].start
+    named_here = extract.words.start >= sentences[best].start
     return Bridge(
         question[: description.start()] + name + question[end:], own_words(sentences[best] if named_here else context)
     )

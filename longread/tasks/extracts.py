@@ -14,9 +14,9 @@ from longread.tasks.reporting import Claim
 from longread.tasks.support import ENTAILED, SHORTEST_SENTENCE, premise_of
 from longread.terms import terms_of
 
+SURE = 3.0  # the margin from which an extract is nearly always right
 _RANK_WEIGHT = 0.7  # of a chunk's score, against its span's margin
 _LEAST_MARGIN = -1.0
-_LEAST_MARGIN_IN_A_DRAFT = 3.0
 _RESTATED = 0.75  # a supported sentence with this share of the question's terms was checked as an answer to it
 _ANSWERS_THE_QUESTION = 0.3  # the least entailment of a question followed by its answer
 _LEAST_RELEVANCE = -2.0
@@ -39,15 +39,19 @@ class Extract(NamedTuple):
         return self.chunk.part(sentences[max(0, first - before)].start, sentences[: last + after + 1][-1].end)
 
 
+def extracts_in(question: str, passages: Sequence[Passage], models: Models) -> list[Extract]:
+    # White space is replaced one for one, so that offsets hold.
+    spans = models.span_finder().find(question, [re.sub(r"\s", " ", passage.text) for passage in passages])
+    return [
+        Extract(passage.whole_chunk(), passage.part(passage.start + span.start, passage.start + span.end), span.margin)
+        for passage, span in zip(passages, spans, strict=True)
+    ]
+
+
 def find_extracts(question: str, hits: Sequence[Scored], models: Models) -> list[Extract]:
     """One for each hit, the likeliest first."""
-    # White space is replaced one for one, so that offsets hold.
-    spans = models.span_finder().find(question, [re.sub(r"\s", " ", hit.passage.text) for hit in hits])
-    pairs = sorted(zip(hits, spans, strict=True), key=lambda pair: -pair[1].margin - _RANK_WEIGHT * pair[0].score)
-    return [
-        Extract(chunk, chunk.part(chunk.start + span.start, chunk.start + span.end), span.margin)
-        for (chunk, *_), span in pairs
-    ]
+    pairs = zip(extracts_in(question, [hit.passage for hit in hits], models), hits, strict=True)
+    return [extract for extract, _ in sorted(pairs, key=lambda pair: -pair[0].margin - _RANK_WEIGHT * pair[1].score)]
 
 
 def _answers(question: str, answer: str, evidence: Sequence[Passage], models: Models) -> bool:
@@ -62,7 +66,7 @@ def holds_an_answer(question: str, claim: Claim, models: Models) -> bool:
     [span] = models.span_finder().find(question, [claim.text])
     words = claim.text[span.start : span.end]
     is_new = " or " in question or bool(set(terms_of(words)) - set(terms_of(question)))
-    plausible = span.margin >= _LEAST_MARGIN_IN_A_DRAFT and is_new and is_kind_asked_for(question, words)
+    plausible = span.margin >= SURE and is_new and is_kind_asked_for(question, words)
     asked = set(terms_of(question))
     restates = len(asked.intersection(terms_of(claim.text))) >= _RESTATED * len(asked)
     return plausible and (restates or _answers(question, words, claim.evidence, models))
