@@ -36,7 +36,7 @@ def closer_extract(question: str, extract: Extract, ranking: Ranking, models: Mo
         (index for index, score in enumerate(scores) if score > scores[0]), key=lambda index: -scores[index]
     )
     found = extracts_in(question, [sentences[index] for index in better[:_SEARCHED_FOR_SPANS]], models)
-    return next((each for each in found if each.margin >= SURE), None)
+    return next((each for each in found if each.margin >= max(SURE, extract.margin)), None)
 
 
 def _outdoes(terms: set[str], held: set[str], in_doubt: bool) -> bool:
