@@ -77,7 +77,9 @@ def test_a_repository(tmp_path):
 def test_a_summary_draws_on_the_whole_document():
     [result] = json_lines(longread("summarize", REPORT, "--words", 100, "--json"))
     assert "question" not in result and 75 <= len(result["text"].split()) <= 125
-    assert len({citation["page"] for citation in result["citations"]}) >= 3
+    length = result["coverage"][0]["length"]
+    starts = [citation["start"] / length for citation in result["citations"]]
+    assert min(starts) < 0.4 and any(0.25 < start < 0.75 for start in starts) and max(starts) > 0.6
     assert_exactly_cited(result)
 
 

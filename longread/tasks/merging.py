@@ -65,6 +65,10 @@ def merge(
     said: Counter[str] = Counter()
     spent: Counter[int] = Counter()  # words, by part
 
+    def region(candidate: _Candidate) -> object:
+        """Each gets a sentence before any gets a second: every heading, or the beginning, the middle and the end."""
+        return candidate.claim.heading if every_heading else 3 * candidate.part // len(parts)
+
     def gain(candidate: _Candidate) -> tuple[bool, float]:
         novelty = sum(
             salience.weight(term) * (1 if term in salience.focus else _SAID_AGAIN ** said[term])
@@ -72,7 +76,7 @@ def merge(
         )
         crowding = 1 + (spent[candidate.part] * len(parts) / words) ** 2
         opening = _OPENING_BONUS if candidate.claim.evidence[0].start < _OPENING_CHARACTERS else 1
-        is_wanted = every_heading and all(other.claim.heading != candidate.claim.heading for other in chosen)
+        is_wanted = all(region(other) != region(candidate) for other in chosen)
         return is_wanted, candidate.merit * opening * novelty / (candidate.words + 8) / crowding
 
     while remaining and spent.total() < (1.2 if every_heading else 0.95) * words:
