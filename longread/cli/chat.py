@@ -19,7 +19,7 @@ from longread.sources import STDIN
 if TYPE_CHECKING:
     from longread.documents import Documents
 
-_HELP = "Ask a question, or type /show N for a citation in context, /summary [focus] or /quit."
+_HELP = "Ask away. Commands: /show N, /summary [focus], /quit"
 
 
 @command
