@@ -62,7 +62,11 @@ def blocks(chunk: Passage) -> list[Passage]:
     return [chunk.part(lines[0].start, lines[-1].end) for lines in found]
 
 
+def dotted_name(definitions: list[Passage]) -> str:
+    return ".".join(defined_name(line.text) or "" for line in definitions)
+
+
 def place_in_code(passage: Passage) -> str:
     """Such as "src/adapters.py, HTTPAdapter.send"."""
-    names = ".".join(defined_name(line.text) or "" for line in enclosing(passage))
+    names = dotted_name(enclosing(passage))
     return passage.file.title + f", {names}" * bool(names)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from typer import Option
@@ -44,8 +44,8 @@ class FileFlags:
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")] = False
     keep: Annotated[bool, Option("--keep", help="Cache piped and password-protected input too.")] = False
 
-    def options(self, **more: Any) -> SourceOptions:
-        return SourceOptions(password=self.password, cache=not self.no_cache, keep=self.keep, **more)
+    def options(self) -> SourceOptions:
+        return SourceOptions(password=self.password, cache=not self.no_cache, keep=self.keep)
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,15 @@ class SourceFlags(FileFlags):
     exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="In folders, leave these out.")] = None
     list_skipped: Annotated[bool, Option("--list-skipped", help="Name each file that was left out.")] = False
 
-    def options(self, **more: Any) -> SourceOptions:
-        globs = {"include": tuple(self.include or ()), "exclude": tuple(self.exclude or ())}
-        return super().options(pages=self.pages, chapters=self.chapters, list_skipped=self.list_skipped, **globs)
+    def options(self) -> SourceOptions:
+        return replace(
+            super().options(),
+            pages=self.pages,
+            chapters=self.chapters,
+            include=tuple(self.include or ()),
+            exclude=tuple(self.exclude or ()),
+            list_skipped=self.list_skipped,
+        )
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ _OFF_TOPIC = -8.0
 _ON_TOPIC = -4.0
 
 _SEARCHED_FOR_SPANS = 3
-_MOST_QUOTES = 3
 _MOST_READINGS = 4
 _NEAREST = 3
 _OVERVIEW_WORDS = 60
@@ -108,7 +107,7 @@ class _Inquiry:
         draft = self._models.reader.answer(self.question, reading, self._sentences)
         entailment = self._models.entailment(self._english)
         chunks = [passage.whole_chunk() for passage in (*reading.window, *reading.memory)]
-        support = Support(chunks, entailment, self._english, _MOST_QUOTES)
+        support = Support(chunks, entailment, self._english)
         texts = dict.fromkeys(filter(None, map(self._as_claim, draft)))
         return [claim for text in texts if (claim := support.claim_from(text, self.question))]
 

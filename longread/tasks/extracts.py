@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from longread.code import as_words, defined_name, enclosing
+from longread.code import as_words, dotted_name, enclosing
 from longread.corpus import Passage
 from longread.models import Models
 from longread.retrieval.ranking import Scored
@@ -139,6 +139,6 @@ def claim_from_code(question: str, chunk: Passage, models: Models) -> Claim:
     scores = models.reranker(True).score(question, [as_words(line.text) for line in lines])
     line = lines[scores.index(max(scores))]
     owners = enclosing(line)
-    names = ".".join(defined_name(owner.text) or "" for owner in owners)
+    names = dotted_name(owners)
     place = f"`{names}` in {chunk.file.title}" if names else chunk.file.title
     return Claim(f"{place} has: {one_line(line.text)}", [*owners, line])

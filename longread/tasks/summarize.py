@@ -25,7 +25,6 @@ _FORMAT_VERSION = 1  # of cached drafts; the prompts and the check are part of i
 _PART_WORDS = range(25, 60)
 _SPARE = 1.5  # drafts are this much longer than needed, since some sentences fail the check
 _SECTION_WORDS = 12  # the least that an outline can say about a section
-_MOST_QUOTES = 3
 
 
 class _Budget(NamedTuple):
@@ -75,9 +74,8 @@ def summarize(corpus: Corpus, models: Models, words: int, focus: str | None, ful
 
 def _draft(readings: Sequence[Reading], words: int, focus: str | None, models: Models, size: int) -> list[list[Claim]]:
     """The supported sentences about each reading. Each batch is cached, so an interrupted run resumes."""
-    size = math.ceil(
-        len(readings) / math.ceil(len(readings) / size)
-    )  # a last batch of one would cost as much as a full one
+    batches = math.ceil(len(readings) / size)
+    size = math.ceil(len(readings) / batches)  # a last batch of one would cost as much as a full one
     drafts: list[list[Claim]] = []
     with progress.step("Summarizing", len(readings)) as advance:
         for first in range(0, len(readings), size):
@@ -110,7 +108,7 @@ def _draft_batch(batch: Sequence[Reading], words: int, focus: str | None, models
 def _supported(sentences: list[str], reading: Reading, models: Models) -> list[Claim]:
     chunks: list[Passage] = [*reading.window, *reading.memory]
     english = is_english([chunk.text for chunk in reading.window if not chunk.is_code])
-    support = Support(chunks, models.entailment(english), english, _MOST_QUOTES)
+    support = Support(chunks, models.entailment(english), english)
     claims, previous_stands = [], False
     for text in dict.fromkeys(map(tidy, sentences)):
         worth_checking = count_words(text) >= SHORTEST_SENTENCE and (previous_stands or not leans_on_previous(text))

@@ -14,6 +14,7 @@ from longread.terms import terms_of, words_of
 
 ENTAILED = 0.7  # the least probability that counts as support
 SHORTEST_SENTENCE = 4  # words
+_MOST_QUOTES = 3
 _LEAST_SHARED = 0.5  # of a claim's terms
 _AFTERTHOUGHT = re.compile(r", (?:with|while|but|and they|[a-z]{3,}ing) ")
 _FRONTED = re.compile(r"(?:After|Although|As|Because|Before|Despite|During|If|In|Since|Upon|When|While)\b[^,]*$")
@@ -36,8 +37,8 @@ def premise_of(evidence: Sequence[Passage]) -> str:
 class Support:
     """Checks claims against the sentences of some chunks."""
 
-    def __init__(self, chunks: Sequence[Passage], entailment: Entailment, english: bool, most_quotes: int) -> None:
-        self._entailment, self._english, self._most_quotes = entailment, english, most_quotes
+    def __init__(self, chunks: Sequence[Passage], entailment: Entailment, english: bool) -> None:
+        self._entailment, self._english = entailment, english
         sentences = {
             sentence for chunk in chunks for sentence in (blocks(chunk) if chunk.is_code else chunk.sentences())
         }
@@ -123,13 +124,13 @@ class Support:
                 break
             chain = [seed]
             chains.append(chain)
-            while len(chain) < (2 if rank else self._most_quotes):
+            while len(chain) < (2 if rank else _MOST_QUOTES):
                 addition = max(indices, key=lambda index: gain(index, chain))
                 if not gain(addition, chain):
                     break
                 chain = [*chain, addition]
                 chains.append(chain)
-            if not rank and seed and len(chain) < self._most_quotes and seed - 1 not in chain:
+            if not rank and seed and len(chain) < _MOST_QUOTES and seed - 1 not in chain:
                 chains.append([*chain, seed - 1])
         distinct = {frozenset(chain): chain for chain in reversed(chains)}
         return [tuple(self._sentences[index] for index in chain) for chain in reversed(distinct.values())]
