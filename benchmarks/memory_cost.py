@@ -14,9 +14,9 @@ from common import HERE, Record, print_table
 from random_models import RELEASED, seconds, write_random_checkpoint
 
 from longread import Longread
-from longread.corpus import tokens_in
+from longread.corpus.ingest import open_sources
+from longread.corpus.passages import tokens_in
 from longread.documents import prepare
-from longread.ingest import open_sources
 from longread.modeling.autocompressor import LlamaCompressor
 from longread.modeling.engine import Request
 from longread.modeling.llama import Llama

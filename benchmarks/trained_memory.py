@@ -10,8 +10,8 @@ from common import Record, percent, print_table
 from needle import FACTS, THINGS, place_name
 
 from longread import Longread
-from longread.chunking import CHUNK_TOKENS
-from longread.ingest import open_sources
+from longread.corpus.chunking import CHUNK_TOKENS
+from longread.corpus.ingest import open_sources
 from longread.modeling.engine import Request
 from longread.modeling.llama import Llama
 from longread.modeling.llama_engine import LlamaEngine

@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from longread.corpus.ingest import OpenFile, Source, open_sources
 from longread.errors import LongreadError
-from longread.ingest import OpenFile, Source, open_sources
 from longread.options import DEFAULT_HITS, DEFAULT_WORDS, ModelOptions, Precision, SourceOptions
 from longread.results import Answer, IndexResult, SearchResult, Summary, TrainingResult
 from longread.sources import STDIN, SourceFile
 from longread.store import Cache
 
 if TYPE_CHECKING:
-    from longread.corpus import IndexedFile
+    from longread.corpus.passages import IndexedFile
     from longread.documents import Documents
     from longread.models import Models
 
@@ -69,7 +69,7 @@ class Longread:
 
     def index(self, sources: Sources, **options: Any) -> IndexResult:
         """Fills the cache, holding one file in memory at a time."""
-        from longread.corpus import unread_pages
+        from longread.corpus.passages import unread_pages
 
         settings = SourceOptions(**options)
         files = chunks = tokens = 0

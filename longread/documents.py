@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, cast
 import torch
 
 from longread import progress
-from longread.corpus import Corpus, IndexedFile, unread_pages
+from longread.corpus.indexing import index_file
+from longread.corpus.ingest import OpenFile
+from longread.corpus.passages import Corpus, IndexedFile, unread_pages
 from longread.errors import LongreadError, ModelError
-from longread.indexing import index_file
-from longread.ingest import OpenFile
 from longread.models import Models
 from longread.options import DEFAULT_HITS, DEFAULT_WORDS
 from longread.results import Answer, SearchResult, Summary
 from longread.retrieval.dense import DenseIndex, embed_file
 from longread.retrieval.ranking import Ranking, rank
-from longread.sentences import one_line
 from longread.tasks import reporting
 from longread.tasks.ask import answer
 from longread.tasks.followups import resolve
 from longread.tasks.summarize import summarize
+from longread.text.sentences import one_line
 
 if TYPE_CHECKING:
     from longread.readers.autocompressor import AutoCompressorReader

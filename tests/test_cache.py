@@ -13,7 +13,8 @@ import torch
 from conftest import CHECKPOINTS, COMMAND, REPORT, STORY, json_lines, longread
 from pypdf import PdfWriter
 
-from longread import Longread, indexing, ingest
+from longread import Longread
+from longread.corpus import indexing, ingest
 from longread.modeling.llama import Llama
 from longread.options import SourceOptions
 from longread.store import Cache, Entry

@@ -7,18 +7,18 @@ from conftest import CHECKPOINTS
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longread.chunking import CHUNK_TOKENS, cut_into_chunks
-from longread.document import Document, Page, Section
+from longread.corpus.chunking import CHUNK_TOKENS, cut_into_chunks
+from longread.corpus.indexing import index_file
+from longread.corpus.ingest import OpenFile
+from longread.corpus.narrowing import narrow
 from longread.errors import LongreadError
-from longread.indexing import index_file
-from longread.ingest import OpenFile
 from longread.modeling.hub import Checkpoint
 from longread.modeling.tokenizer import Tokenizer
-from longread.narrowing import narrow
-from longread.sentences import sentence_spans
 from longread.store import Entry
 from longread.tasks.reporting import cite
-from longread.terms import terms_of
+from longread.text.document import Document, Page, Section
+from longread.text.sentences import sentence_spans
+from longread.text.terms import terms_of
 
 TOKENIZER = Tokenizer(Checkpoint.find(str(CHECKPOINTS / "cepe")))
 PIECES = st.sampled_from(

@@ -35,7 +35,7 @@ def list_(as_json: Json = False) -> None:
 @command
 def forget(sources: Annotated[list[str], Argument(metavar="SOURCE...", help="As `cache list` shows them.")]) -> None:
     """Remove all that is stored about a file, or about the files in a folder."""
-    from longread.ingest import cache_name
+    from longread.corpus.ingest import cache_name
     from longread.store import Cache
 
     with Cache() as cache:

@@ -14,10 +14,10 @@ from longread.cli import render
 from longread.cli.flags import FileFlags, Json, ModelFlags, SourceFlags, Sources, command
 from longread.cli.terminal import inert
 from longread.errors import LongreadError, SourceError
-from longread.jobs import Job, Result
 from longread.options import DEFAULT_HITS, DEFAULT_WORDS
 from longread.server import protocol
 from longread.server.client import run_job
+from longread.server.jobs import Job, Result
 from longread.sources import STDIN, SourceFile, parse
 
 Questions = Annotated[str | None, Option(metavar="FILE", help="Take one a line from this file instead.")]
@@ -96,7 +96,7 @@ def text(
     reading: FileFlags,
 ) -> None:
     """Print the extracted text that citations' offsets refer to."""
-    from longread.ingest import open_sources
+    from longread.corpus.ingest import open_sources
     from longread.store import Cache
 
     bounds = re.fullmatch(r"(\d*):(\d*)", span or ":")

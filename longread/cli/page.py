@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader
 
 from longread.cli.render import NOT_FOUND, place_of
 from longread.errors import LongreadError
-from longread.jobs import Result
+from longread.server.jobs import Result
 
 _SIGNATURE = '<meta name="generator" content="longread">'
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from longread.cli.terminal import inert, inert_json
-from longread.jobs import Result
+from longread.server.jobs import Result
 
 NOT_FOUND = "The sources do not answer this question."
 _PREVIEW_CHARACTERS = 240

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from longread import progress
 from longread.errors import ModelError
-from longread.keys import key_of
+from longread.store.keys import key_of
 
 _SETTINGS = ["*config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "*.tiktoken", "chat_template.*"]
 _WEIGHT_FORMATS = (["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"])

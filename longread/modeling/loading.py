@@ -9,12 +9,12 @@ from torch import Tensor
 
 from longread import progress
 from longread.errors import ModelError
-from longread.keys import key_of
 from longread.modeling import int8
 from longread.modeling.cross_attention import READ_AS_MATRICES
 from longread.modeling.hardware import native_precision, precision_that_fits
 from longread.modeling.hub import Checkpoint
 from longread.options import Precision
+from longread.store.keys import key_of
 
 _SMALL_HEADS = ("classifier", "qa_outputs", "pooler.dense")
 

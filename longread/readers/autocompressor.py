@@ -10,9 +10,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from longread.chunking import CHUNK_TOKENS
-from longread.corpus import IndexedFile, Passage, even_runs, tokens_in
-from longread.keys import key_of
+from longread.corpus.chunking import CHUNK_TOKENS
+from longread.corpus.passages import IndexedFile, Passage, even_runs, tokens_in
 from longread.modeling.autocompressor import Compressor, compress, logits_after
 from longread.modeling.engine import Engine, Request
 from longread.modeling.tokenizer import Tokenizer
@@ -20,6 +19,7 @@ from longread.readers.base_prompts import BasePrompts
 from longread.readers.encodings import cached_encodings, fill_cache
 from longread.readers.reader import Reader
 from longread.store import Entry
+from longread.store.keys import key_of
 
 Segment = tuple[Passage, ...]
 

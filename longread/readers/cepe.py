@@ -7,15 +7,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from longread.chunking import CHUNK_TOKENS
-from longread.corpus import IndexedFile, Passage
-from longread.keys import key_of
+from longread.corpus.chunking import CHUNK_TOKENS
+from longread.corpus.passages import IndexedFile, Passage
 from longread.modeling.engine import Request
 from longread.modeling.llama_engine import LlamaEngine
 from longread.modeling.tokenizer import Tokenizer
 from longread.readers.encodings import cached_encodings, fill_cache
 from longread.readers.reader import Prompts, Reader
 from longread.store import Entry
+from longread.store.keys import key_of
 
 _FORMAT_VERSION = 1
 _DECODER_TOKENS = 2048  # the window that the released model was trained with

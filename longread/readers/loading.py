@@ -6,7 +6,6 @@ import torch
 import transformers
 
 from longread.errors import ModelError
-from longread.keys import key_of
 from longread.modeling.engine import Engine
 from longread.modeling.hardware import native_precision
 from longread.modeling.hub import Checkpoint
@@ -20,6 +19,7 @@ from longread.readers.cepe import CepeReader
 from longread.readers.chat_prompts import ChatPrompts
 from longread.readers.completion_prompts import CompletionPrompts
 from longread.readers.reader import Prompts, Reader
+from longread.store.keys import key_of
 
 # Variants that the format allows and no release uses, with the value that is supported.
 CEPE_SETTINGS = {"encoder_is_model": False, "num_cross_attn_hidden_states": 1, "encode_mode": "context_only"}

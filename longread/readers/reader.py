@@ -6,12 +6,12 @@ from typing import Protocol
 
 from torch import OutOfMemoryError
 
-from longread.code import place_in_code
-from longread.corpus import IndexedFile, Passage, joined, within
+from longread.corpus.code import place_in_code
+from longread.corpus.passages import IndexedFile, Passage, joined, within
 from longread.errors import LongreadError
 from longread.modeling.engine import Engine, Request
 from longread.modeling.tokenizer import Tokenizer
-from longread.sentences import count_words, one_line, split_sentences
+from longread.text.sentences import count_words, one_line, split_sentences
 
 _TOKENS_PER_WORD = 2.2  # generous, so that a reply is ended by its words and not cut short
 # A small model follows a worked example better than an instruction. This is a text, a question and its answer.

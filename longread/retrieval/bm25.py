@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from longread.corpus import Corpus
-from longread.postings import term_hashes
+from longread.corpus.passages import Corpus
+from longread.corpus.postings import term_hashes
 
 _K1, _B = 1.2, 0.6
 _TITLE_WEIGHT = 0.7  # of a term in a file's path, against one mention in the chunk

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from longread import progress
-from longread.corpus import Corpus, IndexedFile, Passage
-from longread.keys import key_of
+from longread.corpus.passages import Corpus, IndexedFile, Passage
 from longread.modeling.small_models import Embedder
+from longread.store.keys import key_of
 
 _BLOCK = 128  # chunks in one cache record; an interrupted run resumes at a block
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longread.code import as_words, is_peripheral, is_repository, place_in_code
-from longread.corpus import Corpus, IndexedFile, Passage
-from longread.language import is_english
+from longread.corpus.code import as_words, is_peripheral, is_repository, place_in_code
+from longread.corpus.passages import Corpus, IndexedFile, Passage
 from longread.modeling.small_models import Reranker
 from longread.retrieval.bm25 import bm25_scores
 from longread.retrieval.dense import DenseIndex
-from longread.sentences import one_line
-from longread.terms import words_of
+from longread.text.language import is_english
+from longread.text.sentences import one_line
+from longread.text.terms import words_of
 
 _FUSION_OFFSET = 20
 _KEYWORD_WEIGHT = 5.0  # reranker logits that the best keyword match is worth

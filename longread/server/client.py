@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 from longread import __version__, progress
 from longread.errors import LongreadError
-from longread.jobs import Job, Result
 from longread.server import protocol
+from longread.server.jobs import Job, Result
 from longread.sources import STDIN, SourceFile
 
 _GREETING_SECONDS = 2

@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from longread.keys import key_of
 from longread.options import cache_folder
+from longread.store.keys import key_of
 
 SUPPORTED = hasattr(socket, "AF_UNIX") and hasattr(os, "getuid")
 

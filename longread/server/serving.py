@@ -15,9 +15,9 @@ from typing import NoReturn
 from longread import __version__, progress
 from longread.api import Longread
 from longread.errors import LongreadError, describe
-from longread.jobs import Job
 from longread.options import ModelOptions
 from longread.server import protocol
+from longread.server.jobs import Job
 
 _LARGEST_REQUEST = 1 << 30
 _STALLED_SECONDS = 600  # a client that stops reading, such as a suspended one, is dropped after this long

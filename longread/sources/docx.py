@@ -8,11 +8,11 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.package import Package
 
-from longread.document import Document
 from longread.sources import limits
 from longread.sources.archive import open_archive
 from longread.sources.html_roles import Element
 from longread.sources.typeset import CELL, LINE, PARAGRAPH, SPACE, TextBuilder
+from longread.text.document import Document
 
 # Deleted and moved-away text, ruby, the properties (which hold tab stops), and the second copy of each text box.
 _NOT_TEXT = frozenset({"del", "moveFrom", "rt", "pPr", "rPr", "Fallback"})

@@ -13,7 +13,6 @@ from zipfile import ZipFile
 
 from ebooklib import epub
 
-from longread.document import Document
 from longread.sources import limits
 from longread.sources.archive import open_archive
 from longread.sources.html import parse_markup, write_markup
@@ -21,6 +20,7 @@ from longread.sources.limits import Refusal
 from longread.sources.styles import apply_styles, linked_style_sheets
 from longread.sources.text import decode
 from longread.sources.typeset import TextBuilder
+from longread.text.document import Document
 
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _DRM_BY_FILE = {

@@ -11,11 +11,11 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import PurePath
 
-from longread.document import Document
 from longread.errors import SourceError
 from longread.sources import screening
 from longread.sources.files import SourceFile
 from longread.sources.limits import Refusal
+from longread.text.document import Document
 
 # Raise this whenever a change here can alter the text of some file, or cached offsets go stale.
 PARSER_VERSION = 3

@@ -6,12 +6,12 @@ from html import escape
 
 from lxml import etree
 
-from longread.document import Document
 from longread.sources import limits
 from longread.sources.html_roles import HEADINGS, Element, is_in_data_cell, is_text, name_of, separator_of
 from longread.sources.styles import apply_styles
 from longread.sources.text import decode
 from longread.sources.typeset import CELL, PARAGRAPH, SPACE, TextBuilder, clean
+from longread.text.document import Document
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 # Browsers show what follows these, and the parser would drop it.

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from longread.document import Section
+from longread.text.document import Section
 
 # Left in, the closing dashes would make a heading of the last setting.
 _FRONT_MATTER = re.compile(r"---[ \t]*\n[\w#].*?\n---[ \t]*\n", re.DOTALL)

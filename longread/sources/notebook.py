@@ -8,10 +8,10 @@ from typing import Any
 import nbformat
 from markdown_it import MarkdownIt
 
-from longread.document import Document
 from longread.sources.html import parse_markup, write_markup
 from longread.sources.text import decode
 from longread.sources.typeset import TextBuilder
+from longread.text.document import Document
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _OVERWRITTEN = re.compile(r"^.*\r(?=.)", re.MULTILINE)  # what a progress bar drew before its last state

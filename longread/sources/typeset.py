@@ -2,7 +2,7 @@
 
 import regex
 
-from longread.document import Section
+from longread.text.document import Section
 
 SPACE, CELL, LINE, PARAGRAPH = " ", "\t", "\n", "\n\n"
 _STRENGTH = {"": 0, SPACE: 1, CELL: 2, LINE: 3, PARAGRAPH: 4}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from longread.corpus import Corpus
+from longread.corpus.passages import Corpus
 from longread.models import Models
 from longread.readers.reader import Reading
 from longread.results import Answer
@@ -17,7 +17,7 @@ from longread.tasks.pinpoint import closer_extract
 from longread.tasks.reporting import Claim, hits, report
 from longread.tasks.summarize import summarize
 from longread.tasks.support import Support
-from longread.terms import terms_of, words_of
+from longread.text.terms import terms_of, words_of
 
 # Reranker logits.
 _OFF_TOPIC = -8.0

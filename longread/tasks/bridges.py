@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from longread.corpus import Passage
+from longread.corpus.passages import Passage
 from longread.models import Models
-from longread.sentences import one_line
 from longread.tasks.extracts import extracts_in, own_words
 from longread.tasks.reporting import Claim
-from longread.terms import terms_of
+from longread.text.sentences import one_line
+from longread.text.terms import terms_of
 
 _DESCRIPTION = re.compile(r"\bthe (?P<noun>\w+) (?P<link>who|whose|that|which|with) ")
 _VERB_FOR = {"whose": "'s", "with": " has"}

@@ -2,7 +2,7 @@
 
 import re
 
-from longread.sentences import one_line
+from longread.text.sentences import one_line
 
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
 _ABOUT_THE_TEXT = re.compile(r"^(?:(?:The|This) (?:text|passage) (?:also )?\w+s that|In (?:the|this) passage,) (\w)")

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from longread.code import as_words, dotted_name, enclosing
-from longread.corpus import Passage
+from longread.corpus.code import as_words, dotted_name, enclosing
+from longread.corpus.passages import Passage
 from longread.models import Models
 from longread.retrieval.ranking import Scored
-from longread.sentences import count_words, one_line
 from longread.tasks.questions import is_kind_asked_for, topic_of
 from longread.tasks.reporting import Claim
 from longread.tasks.support import ENTAILED, SHORTEST_SENTENCE, premise_of
-from longread.terms import terms_of
+from longread.text.sentences import count_words, one_line
+from longread.text.terms import terms_of
 
 SURE = 3.0  # the margin from which an extract is nearly always right
 _RANK_WEIGHT = 0.7  # of a chunk's score, against its span's margin

@@ -5,7 +5,7 @@ Its first pronoun is replaced by what the last exchange was about. The result is
 
 import re
 
-from longread.terms import FUNCTION_WORDS, words_of
+from longread.text.terms import FUNCTION_WORDS, words_of
 
 _PRONOUN = re.compile(r"\b(?:(?P<person>he|she|him|his|her)|it|its|they|them|their|that(?=\W*$))\b", re.IGNORECASE)
 _NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from longread.sentences import count_words, one_line
 from longread.tasks.drafts import leans_on_previous
 from longread.tasks.parts import Part
 from longread.tasks.reporting import Claim
 from longread.tasks.salience import Salience, content_terms
+from longread.text.sentences import count_words, one_line
 
 _WHOLE_SENTENCE = re.compile(r"[^\W\d_a-z].*[^.][.。।]", re.DOTALL)
 _SPOKEN = re.compile(r"[\"“”{]|\b(?:I|[Mm]y|me|[Yy]our?)\b")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from longread.corpus import Passage, even_runs, tokens_in, within
+from longread.corpus.passages import Passage, even_runs, tokens_in, within
 from longread.readers.reader import Reading
 from longread.tasks.salience import Salience
 

@@ -8,9 +8,9 @@ from itertools import islice
 
 from longread.models import Models
 from longread.retrieval.ranking import Ranking
-from longread.sentences import one_line
 from longread.tasks.extracts import SURE, Extract, extracts_in
-from longread.terms import terms_of
+from longread.text.sentences import one_line
+from longread.text.terms import terms_of
 
 _CHUNKS = 200
 _RERANKED = 48

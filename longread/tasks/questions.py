@@ -2,7 +2,7 @@
 
 import re
 
-from longread.terms import terms_of
+from longread.text.terms import terms_of
 
 _ABOUT_THE_WHOLE = frozenset(
     terms_of(

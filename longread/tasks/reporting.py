@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from longread.corpus import Corpus, Passage, joined, unread_pages
+from longread.corpus.passages import Corpus, Passage, joined, unread_pages
 from longread.models import Models
 from longread.readers.reader import Reading
 from longread.results import Citation, Coverage, Hit, Sentence, Summary, Tokens

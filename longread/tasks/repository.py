@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from pathlib import PurePath
 
-from longread.code import is_peripheral
-from longread.corpus import Corpus, IndexedFile
-from longread.sentences import count_words, one_line, sentence_spans
+from longread.corpus.code import is_peripheral
+from longread.corpus.passages import Corpus, IndexedFile
 from longread.tasks.reporting import Claim
+from longread.text.sentences import count_words, one_line, sentence_spans
 
 _OPENING_COMMENT = re.compile(
     r'"""(.*?)"""|/\*[*!]?(.*?)\*/|((?:^[ \t]*(?:#(?![!\w])|//).*?\n)+)', re.DOTALL | re.MULTILINE

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from longread.corpus import Passage
-from longread.terms import terms_of
+from longread.corpus.passages import Passage
+from longread.text.terms import terms_of
 
 # Frequent in speech and stories, and about nothing.
 _FILLERS = frozenset(

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from longread import progress
-from longread.code import is_repository
-from longread.corpus import Corpus, Passage, tokens_in
-from longread.keys import key_of
-from longread.language import is_english
+from longread.corpus.code import is_repository
+from longread.corpus.passages import Corpus, Passage, tokens_in
 from longread.models import Models
 from longread.readers.reader import Reading
 from longread.results import Summary
-from longread.sentences import count_words
+from longread.store.keys import key_of
 from longread.tasks import repository
 from longread.tasks.drafts import leans_on_previous, tidy
 from longread.tasks.merging import merge
@@ -21,6 +19,8 @@ from longread.tasks.parts import PROMPT_TOKENS, even_parts, fitting_parts, readi
 from longread.tasks.reporting import Claim, report
 from longread.tasks.salience import Salience
 from longread.tasks.support import SHORTEST_SENTENCE, Support
+from longread.text.language import is_english
+from longread.text.sentences import count_words
 
 _FORMAT_VERSION = 1  # of cached drafts; the prompts and the check are part of it
 _PART_WORDS = range(25, 60)

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from longread.code import blocks, enclosing
-from longread.corpus import Passage, joined
+from longread.corpus.code import blocks, enclosing
+from longread.corpus.passages import Passage, joined
 from longread.modeling.small_models import Entailment
-from longread.sentences import count_words, one_line
 from longread.tasks.reporting import Claim
-from longread.terms import terms_of, words_of
+from longread.text.sentences import count_words, one_line
+from longread.text.terms import terms_of, words_of
 
 ENTAILED = 0.7  # the least probability that counts as support
 SHORTEST_SENTENCE = 4  # words

@@ -5,13 +5,13 @@ from itertools import chain, islice
 
 import numpy as np
 
-from longread.corpus import Corpus, Passage, within
+from longread.corpus.passages import Corpus, Passage, within
 from longread.models import Models
 from longread.readers.reader import Reading
 from longread.retrieval.bm25 import bm25_scores
 from longread.retrieval.ranking import Ranking
 from longread.tasks.parts import PROMPT_TOKENS
-from longread.terms import words_of
+from longread.text.terms import words_of
 
 CPU_CHUNKS = 2  # a small model is both quicker and more often right with less to read
 _GPU_CHUNKS = 6

@@ -1,6 +1,6 @@
 """Yes/no questions. A small model says yes to nearly anything, so the verdict comes from the entailment model."""
 
-from longread.corpus import Passage
+from longread.corpus.passages import Passage
 from longread.models import Models
 from longread.tasks.extracts import closest_sentences, own_words
 from longread.tasks.reporting import Claim

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from longread.errors import LongreadError
-from longread.keys import key_of
 from longread.modeling.tokenizer import Tokenizer
+from longread.store.keys import key_of
 
 _HELD_OUT_SHARE = 0.05
 _PIECE = 1 << 20  # characters; the tokenizer needs about a hundred bytes for each

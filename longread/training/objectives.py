@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from longread.chunking import CHUNK_TOKENS
+from longread.corpus.chunking import CHUNK_TOKENS
 from longread.modeling.cross_attention import BatchMemory
 from longread.modeling.llama import Layer, Llama, RunLayer
 from longread.training.data import Samples

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from longread.chunking import CHUNK_TOKENS
+from longread.corpus.chunking import CHUNK_TOKENS
 from longread.errors import LongreadError
 from longread.sources import SourceFile, parse
 

@@ -15,7 +15,7 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
 from longread import progress
-from longread.chunking import CHUNK_TOKENS
+from longread.corpus.chunking import CHUNK_TOKENS
 from longread.errors import LongreadError, ModelError
 from longread.modeling.hardware import keep_freed_memory, native_precision, pick_device
 from longread.modeling.hub import Checkpoint

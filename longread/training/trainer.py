@@ -10,7 +10,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from longread import progress
-from longread.chunking import CHUNK_TOKENS
+from longread.corpus.chunking import CHUNK_TOKENS
 from longread.errors import LongreadError
 from longread.modeling.llama import Llama
 from longread.results import MemoryScores

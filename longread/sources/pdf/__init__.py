@@ -6,7 +6,6 @@ from contextlib import closing
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from longread.document import Document
 from longread.sources import limits
 from longread.sources.limits import Refusal
 from longread.sources.pdf.assembly import Assembly
@@ -19,6 +18,7 @@ from longread.sources.pdf.paragraphs import Paragraph, paragraphs_of
 from longread.sources.pdf.scans import is_scanned, recognize
 from longread.sources.pdf.structure import Structure
 from longread.sources.pdf.words import read_words
+from longread.text.document import Document
 
 
 def read(data: bytes, password: str | None, use_ocr: bool) -> Document:

@@ -2,12 +2,12 @@
 
 import regex
 
-from longread.document import Page, Section
 from longread.sources.pdf.lines import CELL_WRAP, Line
 from longread.sources.pdf.paragraphs import WRAP, Paragraph
 from longread.sources.pdf.structure import Bookmark
 from longread.sources.pdf.wraps import Wraps
 from longread.sources.typeset import PARAGRAPH
+from longread.text.document import Page, Section
 
 _NOT_LETTERS = regex.compile(r"\P{L}+")
 

@@ -2,8 +2,8 @@
 
 import re
 
-from longread.document import Document
 from longread.errors import LongreadError
+from longread.text.document import Document
 
 _RANGE = re.compile(r"\s*(\d{1,9})?\s*([-–])?\s*(\d{1,9})?\s*")
 _NUMBERED = re.compile(r"(?:(?i:chapter)\s+)?(?:(\d{1,4})(?!\.\d)\b|([IVXLC]+)(?=$|[.:]))|(?i:chapter\s+([IVXLC]+))\b")

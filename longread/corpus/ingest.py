@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from longread import progress
-from longread.document import Document, Page, Section
+from longread.corpus.narrowing import narrow
 from longread.errors import SourceError
-from longread.keys import key_of
-from longread.narrowing import narrow
 from longread.options import SourceOptions
 from longread.sources import STDIN, Skipped, SourceFile, discover, parse, variant
 from longread.store import MODEL_PREFIX, Cache, Entry
+from longread.store.keys import key_of
+from longread.text.document import Document, Page, Section
 
 Source = str | os.PathLike[str] | SourceFile
 

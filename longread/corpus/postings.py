@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from longread.terms import terms_of_word, words_of
+from longread.text.terms import terms_of_word, words_of
 
 _PREFIX = 6
 

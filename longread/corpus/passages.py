@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from longread.document import Document
-from longread.postings import Postings
-from longread.sentences import sentence_spans, trimmed
+from longread.corpus.postings import Postings
 from longread.store import Entry
+from longread.text.document import Document
+from longread.text.sentences import sentence_spans, trimmed
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from longread.document import Kind
+from longread.text.document import Kind
 
 _BREAK = re.compile(
     r"""(?P<stop>(?<![.!?…])[.!?…]++["'”’»)\]*_]{0,4}+\s++)

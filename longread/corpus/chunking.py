@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from longread.document import Document
-from longread.sentences import sentence_starts
+from longread.text.document import Document
+from longread.text.sentences import sentence_starts
 
 FORMAT_VERSION = 1
 CHUNK_TOKENS = 256

@@ -1,6 +1,6 @@
 """Tells whether text needs the multilingual models."""
 
-from longread.terms import words_of
+from longread.text.terms import words_of
 
 _PLAINLY_ENGLISH = frozenset({"the", "and", "of", "that", "with", "you", "this", "from", "it", "she", "his", "be"})
 

@@ -2,7 +2,7 @@
 
 import re
 
-from longread.corpus import Corpus, Passage
+from longread.corpus.passages import Corpus, Passage
 
 _PERIPHERAL = re.compile(
     r"(?:^|[/\\_.])(?:tests?|spec|examples?|benchmarks?|vendor|third_party|changelog|changes|history|news|docs?)"

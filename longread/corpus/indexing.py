@@ -3,11 +3,12 @@
 import numpy as np
 import safetensors.numpy
 
-from longread import chunking, terms
-from longread.corpus import IndexedFile
-from longread.ingest import OpenFile
-from longread.keys import key_of
-from longread.postings import Postings
+from longread.corpus import chunking
+from longread.corpus.ingest import OpenFile
+from longread.corpus.passages import IndexedFile
+from longread.corpus.postings import Postings
+from longread.store.keys import key_of
+from longread.text import terms
 
 
 def index_file(file: OpenFile, order: int, count: chunking.CountTokens, tokenizer_revision: str) -> IndexedFile:
