@@ -7,15 +7,27 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+from longread.errors import LongreadError
+
+CPU_MODEL = "HuggingFaceTB/SmolLM3-3B"
 GPU_MODEL = "hyen/CEPED-LLaMA-2-Chat-7B"
 DEFAULT_HITS = 5
 DEFAULT_WORDS = 200
+_LONGEST_QUESTION = 1000
 VALIDATED_MEMORY_TOKENS = 128 * 1024  # the most that CEPE's authors tested
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread")).expanduser().absolute()
+
+
+def checked_question(question: str) -> str:
+    """The question on one line, and in valid Unicode."""
+    if not question.strip():
+        raise LongreadError("the question is empty")
+    if len(question) > _LONGEST_QUESTION:
+        raise LongreadError(f"the question is longer than {_LONGEST_QUESTION} characters; pass long text as a source")
+    return " ".join(question.encode(errors="replace").decode().split())
 
 
 class Precision(StrEnum):
@@ -41,7 +53,7 @@ class ModelOptions:
     device: str = "auto"
     precision: Precision = Precision.AUTO
     memory_tokens: int = VALIDATED_MEMORY_TOKENS
-    dense: bool | None = None  # None: only on a GPU
+    dense: bool | None = None  # None: where keywords are not enough
     speedups: tuple[Speedup, ...] = ()
     cache_weights: bool = field(default=True, compare=False)
     rerank_by_likelihood: bool = False

@@ -5,14 +5,16 @@ import re
 from longread.corpus.passages import Corpus, Passage
 
 _PERIPHERAL = re.compile(
-    r"(?:^|[/\\_.])(?:tests?|spec|examples?|benchmarks?|vendor|third_party|changelog|changes|history|news|docs?)"
-    r"(?:[/\\_.]|$)|(?:^|[/\\])\.",
-    re.IGNORECASE,
+    r"""(?:^|[/\\_.])(?:tests?|spec|examples?|benchmarks?|vendor|third_party|changelog)(?:[/\\_.]|$)
+      | (?:^|[/\\])(?:\.|docs?[/\\])
+      | (?:^|[/\\])(?:changes|history|news)(?:\.(?:md|rst|txt))?$  # as code, these are ordinary names""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _DEFINITION = re.compile(
     r"(?:(?:export|default|pub|public|private|protected|static|async|abstract|final)\s+)*"
     r"(?:def|class|fn|func|function|impl|struct|interface|trait|enum|module)\s+(?:\([^)\n]*\)\s*)?(?P<name>\w+)"
 )
+_DATA = re.compile(r"\.(?:[ct]sv|jsonl|ndjson|log(?:\.[\w-]+)?)$", re.IGNORECASE)
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_+")
 _LINE = re.compile(r"^([ \t]*)(\S.*)", re.MULTILINE)
 _BLOCK_LINES = 5
@@ -26,6 +28,11 @@ def is_repository(corpus: Corpus) -> bool:
 def is_peripheral(path: str) -> bool:
     """Tests, examples and the like mention everything, but are seldom where a thing is done."""
     return bool(_PERIPHERAL.search(path))
+
+
+def is_data(passage: Passage) -> bool:
+    """Whether each line is a record of its own."""
+    return passage.is_code and bool(_DATA.search(passage.file.name))
 
 
 def as_words(code: str) -> str:

@@ -4,10 +4,9 @@ import re
 
 from longread.errors import LongreadError
 from longread.text.document import Document
+from longread.text.numerals import leading_number
 
 _RANGE = re.compile(r"\s*(\d{1,9})?\s*([-–])?\s*(\d{1,9})?\s*")
-_NUMBERED = re.compile(r"(?:(?i:chapter)\s+)?(?:(\d{1,4})(?!\.\d)\b|([IVXLC]+)(?=$|[.:]))|(?i:chapter\s+([IVXLC]+))\b")
-_ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 
 
 def narrow(name: str, document: Document, pages: str | None, chapters: str | None) -> tuple[int, int]:
@@ -43,16 +42,11 @@ def _chapter_starts(document: Document) -> dict[int, int]:
     """By the numbers in their titles, so that front matter does not count; by position if titles have none."""
     starts: dict[int, int] = {}
     for section in document.sections:
-        if match := _NUMBERED.match(section.title):
-            number = int(match[1]) if match[1] else _from_roman((match[2] or match[3]).upper())
+        word, (number, *deeper) = leading_number(section.title) or (None, (0,))
+        if word in ("", "chapter") and not deeper:
             if number == len(starts) + 1:
                 starts[number] = section.start
             elif number == 1:  # numbering restarts, so it cannot name a chapter
                 starts = {}
                 break
     return starts if len(starts) > 1 else dict(enumerate((section.start for section in document.sections), 1))
-
-
-def _from_roman(numeral: str) -> int:
-    values = [_ROMAN[letter] for letter in numeral]
-    return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 from longread.corpus.postings import Postings
 from longread.store import Entry
 from longread.text.document import Document
+from longread.text.language import is_english
 from longread.text.sentences import sentence_spans, trimmed
 
 
@@ -21,6 +22,11 @@ class IndexedFile:
     edges: np.ndarray  # chunk i is text[edges[i]:edges[i + 1]]
     tokens: np.ndarray  # in each chunk
     postings: Postings
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The part of the text that may be read."""
+        return int(self.edges[0]), int(self.edges[-1])
 
     def chunk(self, index: int) -> "Passage":
         return Passage(self, index, int(self.edges[index]), int(self.edges[index + 1]))
@@ -57,6 +63,10 @@ class Passage:
     def whole_chunk(self) -> "Passage":
         return self.file.chunk(self.chunk)
 
+    def neighbour(self, step: int) -> "Passage | None":
+        """The chunk so many after this one's."""
+        return self.file.chunk(self.chunk + step) if 0 <= self.chunk + step < len(self.file.tokens) else None
+
     def trimmed(self) -> "Passage":
         return self.part(*trimmed(self.file.document.text, self.start, self.end))
 
@@ -83,6 +93,11 @@ def joined(passages: list[Passage]) -> list[Passage]:
         else:
             runs.append(passage)
     return runs
+
+
+def in_english(passages: Iterable[Passage]) -> bool:
+    """Code and data count as English."""
+    return is_english([passage.text[:1000] for passage in passages if not passage.is_code])
 
 
 def tokens_in(chunks: Sequence[Passage]) -> int:
@@ -124,6 +139,9 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    def chunks(self) -> Iterator[Passage]:
+        return (chunk for file in self.files for chunk in file.chunks() if chunk.text.strip())
 
     def chunk(self, number: int) -> Passage:
         index = int(self.first_chunks.searchsorted(number, "right")) - 1

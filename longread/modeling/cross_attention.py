@@ -103,7 +103,7 @@ class CrossAttention(nn.Module):
         )
         queries, keys, values = (t.unflatten(-1, (-1, self.size)).transpose(1, 2) for t in (queries, keys, values))
         bias = None if memory.bias is None else memory.bias[:, None, None].to(queries.dtype)
-        return attend(queries, keys, values, bias, causal=False)
+        return attend(queries, keys, values, bias, causal=False, scale=self.size**-0.5)
 
     def _weights_by_head(self) -> tuple[Tensor, Tensor]:
         shape = (self.kv_heads, self.size, -1)

@@ -1,4 +1,4 @@
-"""Greedy generation, from token ids to token ids."""
+"""Greedy generation and next-token scores, from token ids."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Request:
     max_tokens: int
     is_complete: Callable[[list[int]], bool] = lambda _: False  # sees the tokens generated so far
     memory: Sequence[Tensor] = ()  # encoder states [tokens, width] that every prompt reads
-    shared: int = 0  # how many first tokens recur from prompt to prompt
+    breaks: Sequence[int] = ()  # positions in a lone prompt up to which a later one may be the same
     soft_prompt: Tensor | None = None  # vectors [count, hidden] in front of every prompt
 
 
@@ -27,6 +27,10 @@ class Engine(Protocol):
 
     def generate(self, request: Request) -> list[list[int]]:
         """The new tokens for each prompt, without the end token."""
+        ...
+
+    def next_logits(self, request: Request) -> Tensor:
+        """[vocabulary], for the token after a lone prompt."""
         ...
 
 

@@ -16,12 +16,11 @@ class GenericEngine:
         self._model, self._end_ids = model, end_ids
         self.context_tokens: int = getattr(model.config.get_text_config(), "max_position_embeddings", 2048)
 
-    @torch.inference_mode()
-    def generate(self, request: Request) -> list[list[int]]:
+    def _inputs(self, request: Request) -> dict[str, Tensor]:
         device, longest = self._model.device, max(map(len, request.prompts))
         ids = torch.tensor([[0] * (longest - len(prompt)) + list(prompt) for prompt in request.prompts], device=device)
         real = ids.new_tensor([[0] * (longest - len(prompt)) + [1] * len(prompt) for prompt in request.prompts])
-        inputs = {"inputs": ids, "attention_mask": real}
+        inputs = {"input_ids": ids, "attention_mask": real}
         if request.soft_prompt is not None:
             tokens, front = self._model.get_input_embeddings()(ids), (len(request.soft_prompt), 0)
             inputs = {
@@ -29,15 +28,23 @@ class GenericEngine:
                 "attention_mask": F.pad(real, front, value=1),
                 "position_ids": token_positions(F.pad(real, front)),
             }
+        return inputs
+
+    @torch.inference_mode()
+    def next_logits(self, request: Request) -> Tensor:
+        return self._model(**self._inputs(request), use_cache=False, logits_to_keep=1).logits[0, -1]
+
+    @torch.inference_mode()
+    def generate(self, request: Request) -> list[list[int]]:
         replies = Replies(request, self._end_ids)
 
         def collect(so_far: Tensor, *_: Any, **__: Any) -> Tensor:
             progress.heartbeat()
             replies.add(so_far[:, -1].tolist())
-            return torch.full((len(so_far),), replies.done, device=device)
+            return torch.full((len(so_far),), replies.done, device=so_far.device)
 
         self._model.generate(
-            **inputs,
+            **self._inputs(request),
             max_new_tokens=request.max_tokens,
             do_sample=False,
             num_beams=1,

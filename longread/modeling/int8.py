@@ -6,13 +6,18 @@ and spreads each outlier over a block of channels, with no calibration data.
 """
 
 import math
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import torch
 from torch import Tensor, nn
 
+from longread.modeling.hardware import discard_pages
+
 FORMAT_VERSION = 1
 _BLOCK = 32
+_SEVEN_BITS = 63
 _VOCABULARY_ROWS = 8192  # an embedding with more rows than this is worth keeping in 16 bits
 
 
@@ -30,20 +35,32 @@ def _has_integer_products() -> bool:
     return torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported()
 
 
-def _quantize(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """float32 [..., width] -> rotated int8 [rows, width], and each row's scale [rows, 1]."""
+@cache
+def has_packed_products() -> bool:
+    """FBGEMM has integer products for AVX2, on weights in a layout of its own."""
+    return not _has_integer_products() and torch.backends.quantized.engine in ("x86", "fbgemm")
+
+
+def _quantize_input(x: Tensor) -> tuple[Tensor, Tensor]:
+    # AVX2 adds pairs of products in 16 bits, which a full 8 on both sides would overflow.
+    return _quantize(x, _SEVEN_BITS if has_packed_products() else 127)
+
+
+def _quantize(rows: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
+    """float32 [..., width] -> rotated whole numbers [rows, width], and each row's scale [rows, 1]."""
     width = rows.shape[-1]
     block = math.gcd(width, _BLOCK)
     rotated = (rows.reshape(-1, block) @ _hadamard(block)).view(-1, width)
     peak = torch.maximum(rotated.amax(-1, keepdim=True), rotated.amin(-1, keepdim=True).neg_())
-    scale = peak.clamp_min_(1e-12).div_(127)
-    return rotated.div_(scale).round_().to(torch.int8), scale
+    scale = peak.clamp_min_(1e-12).div_(largest)
+    return rotated.div_(scale).round_(), scale
 
 
 class Int8Linear(nn.Module):
     weight: Tensor  # int8 [out, in]
     scale: Tensor  # [out]
     bias: Tensor | None
+    _packed: object = None
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
@@ -58,16 +75,25 @@ class Int8Linear(nn.Module):
         self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().float().clone())
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.multiply(*_quantize(x)).view(*x.shape[:-1], -1)
+        return self.multiply(*_quantize_input(x)).view(*x.shape[:-1], -1)
+
+    def pack(self) -> None:
+        """Trades the weight for FBGEMM's copy of it."""
+        quantized = torch._make_per_tensor_quantized_tensor(self.weight, 1.0, 0)
+        self._packed = torch.ops.quantized.linear_prepack(quantized, None)
+        discard_pages(self.weight)
+        self.weight = self.weight.new_empty(0)
 
     def multiply(self, rows: Tensor, row_scale: Tensor) -> Tensor:
         if _has_integer_products():
-            product = torch._int_mm(rows, self.weight.T).float().mul_(self.scale)
+            product = torch._int_mm(rows.to(torch.int8), self.weight.T).float().mul_(self.scale)
+        elif self._packed is not None:
+            multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+            product = multiply(rows, 1.0, _SEVEN_BITS + 1, self._packed).mul_(self.scale)
         elif len(rows) <= 4 and rows.shape[1] % 16 == 0:
             product = torch._weight_int8pack_mm(rows.bfloat16(), self.weight, self.scale.bfloat16()).float()
         else:
-            floats = rows.float()
-            product = torch.cat([floats @ part.float().T for part in self.weight.split(1024)], 1).mul_(self.scale)
+            product = torch.cat([rows @ part.float().T for part in self.weight.split(1024)], 1).mul_(self.scale)
         product.mul_(row_scale)
         return product if self.bias is None else product.add_(self.bias)
 
@@ -77,16 +103,26 @@ def project(x: Tensor, *layers: nn.Module) -> list[Tensor]:
     quantized = [layer for layer in layers if isinstance(layer, Int8Linear)]
     if not quantized:
         return [layer(x) for layer in layers]
-    rows = _quantize(x)
+    rows = _quantize_input(x)
     return [layer.multiply(*rows).view(*x.shape[:-1], -1) for layer in quantized]
 
 
-def convert(model: nn.Module, keep: tuple[str, ...]) -> None:
+def pack(model: nn.Module) -> None:
+    """Lays the weights out for this processor, if it needs that."""
+    layers = [module for module in model.modules() if isinstance(module, Int8Linear) and has_packed_products()]
+    # PyTorch warns that it has deprecated its quantized tensors.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list(pool.map(Int8Linear.pack, layers))
+
+
+def convert(model: nn.Module, keep: tuple[str, ...], share: slice = slice(None)) -> set[str]:
     """Makes the linear layers 8-bit, but for names that end in `keep`. Everything else computes in float32.
 
-    Every weight is copied, so that the checkpoint's file does not stay mapped.
+    Only that share of the modules is converted, and their names are returned. Every weight is copied, so that the
+    checkpoint's file does not stay mapped.
     """
-    for name in [name for name, _ in model.named_modules()]:
+    names = [name for name, _ in model.named_modules()][share]
+    for name in names:
         module = model.get_submodule(name)
         if isinstance(module, nn.Linear) and not name.endswith(keep):
             model.set_submodule(name, Int8Linear(module))
@@ -96,3 +132,4 @@ def convert(model: nn.Module, keep: tuple[str, ...]) -> None:
         else:
             for field, parameter in list(module.named_parameters(recurse=False)):
                 setattr(module, field, nn.Parameter(parameter.detach().to(torch.float32, copy=True)))
+    return set(names)

@@ -1,10 +1,13 @@
 """The Llama network, with CEPE's encoder and cross-attention where the config has them.
 
+SmolLM3 is Llama without rotary positions in some layers, and Granite is Llama with four scale factors.
+
 Attribute names are those of the released checkpoints. transformers supplies the config, the rotary frequencies and
 the loading; the forward pass is here so that it can use a preallocated cache and fixed shapes.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,16 +23,23 @@ Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, each [batch, 1, to
 RunLayer = Callable[..., Tensor]  # calls a layer: as it is, compiled, or with its activations recomputed
 
 
+def is_llama(config: dict[str, Any]) -> bool:
+    """Whether this network computes the architecture of a config.json."""
+    return config.get("model_type") in ("llama", "smollm3", "granite") and not config.get("use_sliding_window")
+
+
 def rotate(x: Tensor, rotation: Rotation) -> Tensor:
     cos, signed_sin = rotation
     return torch.addcmul(x * cos, x.roll(x.shape[-1] // 2, -1), signed_sin)
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, config: LlamaConfig) -> None:
+    def __init__(self, config: LlamaConfig, index: int) -> None:
         super().__init__()
         assert config.num_key_value_heads and config.head_dim  # the config fills them in
         self.size = config.head_dim
+        self.scale: float = getattr(config, "attention_multiplier", self.size**-0.5)
+        self.rotates = bool(config.no_rope_layers[index]) if hasattr(config, "no_rope_layers") else True
         width, kv_width = config.num_attention_heads * self.size, config.num_key_value_heads * self.size
         self.q_proj = nn.Linear(config.hidden_size, width, config.attention_bias)
         self.k_proj = nn.Linear(config.hidden_size, kv_width, config.attention_bias)
@@ -42,11 +52,12 @@ class SelfAttention(nn.Module):
         """kv is this layer's cache, [2, batch, key-value heads, slots, head size]. No mask means causal."""
         projections = project(x, self.q_proj, self.k_proj, self.v_proj)
         queries, keys, values = (p.unflatten(-1, (-1, self.size)).transpose(1, 2) for p in projections)
-        queries, keys = rotate(queries, rotation), rotate(keys, rotation)
+        if self.rotates:
+            queries, keys = rotate(queries, rotation), rotate(keys, rotation)
         if kv is not None:
             slots = positions[:, None, :, None].expand_as(keys)
             keys, values = kv[0].scatter_(2, slots, keys), kv[1].scatter_(2, slots, values)
-        return self.o_proj(attend(queries, keys, values, mask, causal=mask is None))
+        return self.o_proj(attend(queries, keys, values, mask, causal=mask is None, scale=self.scale))
 
 
 class FeedForward(nn.Module):
@@ -63,10 +74,11 @@ class FeedForward(nn.Module):
 
 
 class Layer(nn.Module):
-    def __init__(self, config: LlamaConfig, reads_memory: bool) -> None:
+    def __init__(self, config: LlamaConfig, index: int, reads_memory: bool) -> None:
         super().__init__()
+        self.residual_scale: float = getattr(config, "residual_multiplier", 1)
         self.input_layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
-        self.self_attn = SelfAttention(config)
+        self.self_attn = SelfAttention(config, index)
         self.cross_attn = CrossAttention(config) if reads_memory else None
         self.post_attention_layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
         self.mlp = FeedForward(config)
@@ -80,10 +92,10 @@ class Layer(nn.Module):
         kv: Tensor | None,
         memory: Memory | BatchMemory | None,
     ) -> Tensor:
-        x = x + self.self_attn(self.input_layernorm(x), rotation, positions, mask, kv)
+        x = x.add(self.self_attn(self.input_layernorm(x), rotation, positions, mask, kv), alpha=self.residual_scale)
         if self.cross_attn is not None and memory is not None:
             x = x + self.cross_attn(x, memory)
-        return x + self.mlp(self.post_attention_layernorm(x))
+        return x.add(self.mlp(self.post_attention_layernorm(x)), alpha=self.residual_scale)
 
 
 class Stack(nn.Module):
@@ -92,8 +104,10 @@ class Stack(nn.Module):
     def __init__(self, config: LlamaConfig, memory_layers: int = 0) -> None:
         super().__init__()
         depth = config.num_hidden_layers
+        self.input_scale: float = getattr(config, "embedding_multiplier", 1)
+        self.output_scale: float = 1 / getattr(config, "logits_scaling", 1)
         self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
-        self.layers = nn.ModuleList(Layer(config, index >= depth - memory_layers) for index in range(depth))
+        self.layers = nn.ModuleList(Layer(config, index, index >= depth - memory_layers) for index in range(depth))
         self.norm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
         self.rotary_emb = LlamaRotaryEmbedding(config)
 
@@ -106,13 +120,13 @@ class Stack(nn.Module):
         memory: Memory | BatchMemory | None = None,
         run_layer: RunLayer = Layer.__call__,
     ) -> Tensor:
-        x = tokens if tokens.is_floating_point() else self.embed_tokens(tokens)
+        x = tokens if tokens.is_floating_point() else self.embed_tokens(tokens) * self.input_scale
         if positions is None:
             positions = torch.arange(x.shape[1], device=x.device)[None]
         rotation = self.rotation(x, positions)
         for index, layer in enumerate(self.layers):
             x = run_layer(layer, x, rotation, positions, mask, None if cache is None else cache[index], memory)
-        return self.norm(x)
+        return self.norm(x) * self.output_scale
 
     def rotation(self, like: Tensor, positions: Tensor) -> Rotation:
         cos, sin = self.rotary_emb(like, positions)
@@ -128,6 +142,7 @@ class Llama(PreTrainedModel):
 
     def __init__(self, config: LlamaConfig) -> None:
         super().__init__(config)
+        config.head_dim = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         encoder_config = getattr(config, "encoder_config", None)
         self.model = Stack(config, config.num_cross_attn_layers if encoder_config else 0)
         self.lm_head = nn.Linear(config.hidden_size, config.vocab_size, bias=False)

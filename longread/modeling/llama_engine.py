@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -11,10 +12,12 @@ from longread.modeling.cross_attention import Memory
 from longread.modeling.engine import Replies, Request
 from longread.modeling.llama import Layer, Llama, RunLayer
 from longread.modeling.lookup import guess_next
+from longread.modeling.prefixes import Prefixes
 from longread.options import Speedup
 
 _VECTOR = -1  # holds the place of a soft prompt's vector among token ids
 _SLOT_BUCKET = 128
+_CPU_PASS_TOKENS = 512  # activations stay small, and less of the masked attention is computed
 _MEMORY_BUCKET = 16 * 1024
 _GPU_STEPS_PER_SYNC = 8  # reading tokens back stalls a GPU; a few wasted steps at the end cost less
 
@@ -35,7 +38,6 @@ class _Workspace:
         self.memory_length = like.new_zeros((), dtype=torch.long)
         self.tokens = like.new_zeros(rows, 1, dtype=torch.long)
         self.positions = torch.zeros_like(self.tokens)
-        self.prefixes: list[Sequence[int]] = [()] * rows  # the shared tokens that each row's cache begins with
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def serves(self, rows: int, slots: int, memory_slots: int) -> bool:
@@ -53,25 +55,33 @@ class LlamaEngine:
         # One layer is compiled, and serves them all.
         self._run_layer: RunLayer = torch.compile(Layer.forward) if Speedup.COMPILE in speedups else Layer.__call__
         self._workspace: _Workspace | None = None
+        self.prefixes = Prefixes()
+
+    @torch.inference_mode()
+    def next_logits(self, request: Request) -> Tensor:
+        return self._begin(request)[3][0]
 
     @torch.inference_mode()
     def generate(self, request: Request) -> list[list[int]]:
-        if request.soft_prompt is not None:
-            stand_ins = [_VECTOR] * len(request.soft_prompt)
-            request = replace(request, prompts=[[*stand_ins, *each] for each in request.prompts], shared=len(stand_ins))
-        longest = max(map(len, request.prompts))
-        memory_tokens = sum(map(len, request.memory))
-        space = self._prepare(len(request.prompts), longest + request.max_tokens, memory_tokens)
-        memory = self._fill_memory(space, request.memory, memory_tokens)
-        for row, prompt in enumerate(request.prompts):
-            self._read_prompt(space, row, prompt, 0 if memory else request.shared, memory, request.soft_prompt)
-
+        request, space, memory, logits = self._begin(request)
+        space.tokens.copy_(logits.argmax(-1, keepdim=True))
         replies = Replies(request, self._end_ids)
         if self._device.type == "cpu" and len(request.prompts) == 1 and not memory and not self._fixed_shapes:
             self._continue_by_lookup(space, request, replies)
         else:
             self._continue_by_steps(space, request, replies, memory)
         return replies.rows
+
+    def _begin(self, request: Request) -> tuple[Request, _Workspace, Memory | None, Tensor]:
+        """Reads the prompts, which come back with a place for each vector. The logits are [rows, vocabulary]."""
+        if request.soft_prompt is not None:
+            stand_ins = [_VECTOR] * len(request.soft_prompt)
+            request = replace(request, prompts=[[*stand_ins, *each] for each in request.prompts])
+        memory_tokens = sum(map(len, request.memory))
+        space = self._prepare(len(request.prompts), max(map(len, request.prompts)) + request.max_tokens, memory_tokens)
+        memory = self._fill_memory(space, request.memory, memory_tokens)
+        states = [self._read_prompt(space, row, request, memory) for row in range(len(request.prompts))]
+        return request, space, memory, self.model.lm_head(torch.stack(states))
 
     def _continue_by_steps(self, space: _Workspace, request: Request, replies: Replies, memory: Memory | None) -> None:
         longest = max(map(len, request.prompts))
@@ -125,25 +135,30 @@ class LlamaEngine:
         space.memory_length.fill_(tokens)
         return Memory(states, use_kernel=Speedup.KERNEL in self._speedups)
 
-    def _read_prompt(
-        self,
-        space: _Workspace,
-        row: int,
-        prompt: Sequence[int],
-        shared: int,
-        memory: Memory | None,
-        vectors: Tensor | None,
-    ) -> None:
-        # The shared tokens always get a pass of their own, so that reusing them cannot change a result by a bit.
-        known, space.prefixes[row] = space.prefixes[row], ()
-        if vectors is not None:
-            self._read(space, row, vectors.to(self.model.model.norm.weight), 0, memory)
-        elif shared and known != prompt[:shared]:
-            self._read(space, row, prompt[:shared], 0, memory)
-        space.prefixes[row] = prompt[:shared]
-        hidden = self._read(space, row, prompt[shared:], shared, memory)
-        space.tokens[row] = self.model.lm_head(hidden[-1:]).argmax(-1)
+    def _read_prompt(self, space: _Workspace, row: int, request: Request, memory: Memory | None) -> Tensor:
+        """The last token's state [hidden]."""
+        prompt, done = request.prompts[row], 0
+        if request.soft_prompt is not None:
+            done = len(request.soft_prompt)
+            self._read(space, row, request.soft_prompt.to(self.model.model.norm.weight), 0, memory)
+        elif memory is None:  # keys and values depend on a memory
+            # Each stretch between breaks always gets passes of its own, so that reusing it changes no result by a bit.
+            for start, done in pairwise([0, *request.breaks]):
+                slots = [layer[:, row, :, start:done] for layer in space.cache]
+                if not self.prefixes.restore(prompt[:done], request.breaks, slots):
+                    self._read_in_passes(space, row, prompt[:done], start, None)
+                    self.prefixes.keep(prompt[:done], request.breaks, slots)
         space.positions[row] = len(prompt)
+        return self._read_in_passes(space, row, prompt, done, memory)
+
+    def _read_in_passes(
+        self, space: _Workspace, row: int, prompt: Sequence[int], start: int, memory: Memory | None
+    ) -> Tensor:
+        size = _CPU_PASS_TOKENS if self._device.type == "cpu" and memory is None else len(prompt)
+        for first in range(start, len(prompt), size):
+            progress.heartbeat()
+            hidden = self._read(space, row, prompt[first : first + size], first, memory)
+        return hidden[-1]
 
     def _read(
         self, space: _Workspace, row: int, tokens: Sequence[int] | Tensor, start: int, memory: Memory | None

@@ -1,6 +1,8 @@
 """Loads a checkpoint's weights onto a device, at a precision. A missing or unused weight is an error."""
 
-from typing import Any, Protocol
+import math
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 import transformers
@@ -11,30 +13,39 @@ from longread import progress
 from longread.errors import ModelError
 from longread.modeling import int8
 from longread.modeling.cross_attention import READ_AS_MATRICES
-from longread.modeling.hardware import native_precision, precision_that_fits
+from longread.modeling.hardware import keep_freed_memory, native_precision, pick_device, precision_that_fits
 from longread.modeling.hub import Checkpoint
-from longread.options import Precision
+from longread.options import ModelOptions, Precision
+from longread.store import WeightStore
 from longread.store.keys import key_of
 
-_SMALL_HEADS = ("classifier", "qa_outputs", "pooler.dense")
+_UNQUANTIZED = (*READ_AS_MATRICES, "classifier", "pooler.dense")
+_PARAMETERS_A_PASS = 700_000_000
 
 
-class WeightCache(Protocol):
-    def load_weights(self, key: str, model: str) -> dict[str, Tensor] | None: ...
-    def save_weights(self, key: str, model: str, weights: dict[str, Tensor]) -> None: ...
+@dataclass(frozen=True)
+class Loader:
+    """Where a run's models go, and whether their converted weights are kept."""
 
+    device: torch.device
+    store: WeightStore
 
-def load_model(
-    model_class: Any, checkpoint: Checkpoint, device: torch.device, precision: Precision, cache: WeightCache
-) -> Any:
-    """`model_class` is a transformers model class, or one of its Auto classes."""
-    with progress.step(f"Loading {checkpoint.name}"):
-        if device.type == "cpu" and precision in (Precision.AUTO, Precision.INT8):
-            return _load_int8(model_class, checkpoint, cache).eval().requires_grad_(False)
-        if precision is Precision.AUTO:
-            parameters = sum(parameter.numel() for parameter in _skeleton(model_class, checkpoint).parameters())
-            precision = precision_that_fits(parameters, torch.cuda.mem_get_info(device)[0], native_precision(device))
-        return _from_pretrained(model_class, checkpoint, device_map={"": device}, **_type_options(precision, device))
+    @classmethod
+    def for_options(cls, options: ModelOptions) -> "Loader":
+        keep_freed_memory()
+        return cls(pick_device(options.device), WeightStore(options.cache_weights))
+
+    def load(self, model_class: Any, checkpoint: Checkpoint, precision: Precision) -> Any:
+        """`model_class` is a transformers model class, or one of its Auto classes."""
+        device = self.device
+        with progress.step(f"Loading {checkpoint.name}"):
+            if device.type == "cpu" and precision in (Precision.AUTO, Precision.INT8):
+                return _load_int8(model_class, checkpoint, self.store).eval().requires_grad_(False)
+            if precision is Precision.AUTO:
+                size, free = _parameters(_skeleton(model_class, checkpoint)), torch.cuda.mem_get_info(device)[0]
+                precision = precision_that_fits(size, free, native_precision(device))
+            options = _type_options(precision, device)
+            return _from_pretrained(model_class, checkpoint, device_map={"": device}, **options)
 
 
 def load_as_stored(model_class: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = ()) -> Any:
@@ -57,34 +68,46 @@ def _type_options(precision: Precision, device: torch.device) -> dict[str, Any]:
     return {"dtype": dtype, "quantization_config": quantization}
 
 
-def _load_int8(model_class: Any, checkpoint: Checkpoint, cache: WeightCache) -> Any:
+def _load_int8(model_class: Any, checkpoint: Checkpoint, store: WeightStore) -> Any:
     """Conversion takes seconds, so its result is cached, and later runs map it straight from disk."""
-    keep = READ_AS_MATRICES + _SMALL_HEADS
+    model = _skeleton(model_class, checkpoint)
+    passes = math.ceil(_parameters(model) / _PARAMETERS_A_PASS)
+
+    def convert() -> dict[str, Tensor]:
+        # A mapped file counts as memory until it is closed, so a large one is opened anew for each share of its layers.
+        weights: dict[str, Tensor] = {}
+        for first in range(passes):
+            stored = load_as_stored(model_class, checkpoint)
+            done = int8.convert(stored, _UNQUANTIZED, slice(first, None, passes))
+            weights |= {name: value for name, value in stored.state_dict().items() if name.rpartition(".")[0] in done}
+        return weights
+
     # The names of a model's weights can change with the release of transformers.
     key = key_of("int8", int8.FORMAT_VERSION, checkpoint.revision, model_class.__name__, transformers.__version__)
-    weights = cache.load_weights(key, checkpoint.name)
-    if weights is None:
-        converted = load_as_stored(model_class, checkpoint)
-        int8.convert(converted, keep)
-        weights = converted.state_dict()
-        cache.save_weights(key, checkpoint.name, weights)
-    model = _skeleton(model_class, checkpoint)
-    int8.convert(model, keep)
-    model.load_state_dict(weights, assign=True)
+    int8.convert(model, _UNQUANTIZED)
+    model.load_state_dict(store.tensors(key, checkpoint.name, convert), assign=True)
+    int8.pack(model)
     return model
 
 
+def _parameters(model: Any) -> int:
+    return sum(parameter.numel() for parameter in model.parameters())
+
+
+def _config(checkpoint: Checkpoint) -> Any:
+    return transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+
+
 def _skeleton(model_class: Any, checkpoint: Checkpoint) -> Any:
-    config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
     with init_empty_weights():
-        return getattr(model_class, "from_config", model_class)(config)
+        return getattr(model_class, "from_config", model_class)(_config(checkpoint))
 
 
 def _from_pretrained(model_class: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), **options: Any) -> Any:
     checkpoint.fetch_weights()
     try:
         model, report = model_class.from_pretrained(
-            checkpoint.folder, weights_only=True, trust_remote_code=False, output_loading_info=True, **options
+            checkpoint.folder, config=_config(checkpoint), weights_only=True, trust_remote_code=False, output_loading_info=True, **options
         )
     except torch.OutOfMemoryError:
         raise

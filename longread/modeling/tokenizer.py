@@ -5,19 +5,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import tokenizers
 from jinja2 import TemplateError
-from transformers import AutoTokenizer
 
 from longread.errors import ModelError
 from longread.modeling.hub import Checkpoint
 
 Message = dict[str, str]
+# Some templates state today's date, on which no answer may depend.
+_NO_DATE = "{% macro strftime_now(format) %}unknown{% endmacro %}"
+
+
+def plain_tokenizer(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
+    """Reads everything as plain text, and has no chat template."""
+    # transformers would rebuild a large vocabulary from this file, which takes a second.
+    file = checkpoint.folder / "tokenizer.json"
+    tokenizer = tokenizers.Tokenizer.from_file(str(file)) if file.exists() else Tokenizer(checkpoint).backend
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 class Tokenizer:
     """Text that spells a control token, such as `</s>`, is always encoded as ordinary text."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
+        from transformers import AutoTokenizer
+
         try:
             # This also reads sentencepiece and tiktoken vocabularies.
             self._pretrained: Any = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
@@ -61,8 +76,9 @@ class Tokenizer:
         self._pretrained.save_pretrained(folder)
 
     def _render(self, turns: list[Message]) -> str:
+        template = _NO_DATE + self._pretrained.get_chat_template()
         return self._pretrained.apply_chat_template(
-            turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            turns, chat_template=template, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
 
     def _encode_trusted(self, text: str) -> list[int]:

@@ -1,7 +1,9 @@
 """What is stored for one file: named records of bytes or tensors, each with a checksum."""
 
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import xxhash
 
@@ -13,6 +15,16 @@ if TYPE_CHECKING:
     from longread.store.cache import Cache
 
 
+T = TypeVar("T")
+
+
+class Form(NamedTuple):
+    """How a kind of value is kept in a record. `get` gives None for a record that is absent."""
+
+    get: Callable[["Entry", str], Any]
+    put: Callable[["Entry", str, Any], None]
+
+
 @dataclass(frozen=True)
 class Entry:
     """Without a cache it holds nothing and accepts everything."""
@@ -20,6 +32,9 @@ class Entry:
     cache: "Cache | None"
     key: str
     source: str
+
+    def cached(self, name: str, compute: Callable[[], T], form: Form) -> T:
+        return cached_records([(self, name)], lambda _: [compute()], form)[0]
 
     def get(self, name: str) -> bytes | None:
         payload, checksum = (self.cache and self.cache.find(self, name)) or (None, None)
@@ -42,3 +57,27 @@ class Entry:
 
     def _checksum(self, name: str, payload: bytes) -> bytes:
         return xxhash.xxh3_128_digest(payload, seed=xxhash.xxh3_64_intdigest(f"{self.key} {name}".encode()))
+
+
+def in_bytes(dump: Callable[[Any], bytes], load: Callable[[bytes], Any]) -> Form:
+    def get(entry: Entry, name: str) -> Any:
+        stored = entry.get(name)
+        return None if stored is None else load(stored)
+
+    return Form(get, lambda entry, name, value: entry.put(name, dump(value)))
+
+
+JSON = in_bytes(lambda value: json.dumps(value).encode(), json.loads)
+TENSORS = Form(Entry.get_tensors, Entry.put_tensors)
+
+
+def cached_records(
+    records: Sequence[tuple[Entry, str]], compute: Callable[[list[int]], Iterable[T]], form: Form
+) -> list[T]:
+    """Each record's value. `compute` gets the indices of those that are absent, and each is stored as it arrives."""
+    values = [form.get(*record) for record in records]
+    if missing := [index for index, value in enumerate(values) if value is None]:
+        for index, value in zip(missing, compute(missing), strict=True):
+            form.put(*records[index], value)
+            values[index] = value
+    return values

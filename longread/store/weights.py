@@ -1,9 +1,11 @@
-"""Models converted for this machine."""
+"""What is worked out from a model alone, such as its weights converted for this machine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from longread.store.cache import Cache
+from longread.store.entry import TENSORS
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -17,10 +19,6 @@ class WeightStore:
 
     enabled: bool
 
-    def load_weights(self, key: str, model: str) -> dict[str, "Tensor"] | None:
+    def tensors(self, key: str, model: str, compute: Callable[[], dict[str, "Tensor"]]) -> dict[str, "Tensor"]:
         with Cache(self.enabled) as cache:
-            return cache.entry(key, MODEL_PREFIX + model).get_tensors("weights")
-
-    def save_weights(self, key: str, model: str, weights: dict[str, "Tensor"]) -> None:
-        with Cache(self.enabled) as cache:
-            cache.entry(key, MODEL_PREFIX + model).put_tensors("weights", weights)
+            return cache.entry(key, MODEL_PREFIX + model).cached("weights", compute, TENSORS)

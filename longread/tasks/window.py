@@ -1,36 +1,86 @@
-"""Chooses what the model reads for a question."""
+"""Chooses the passages that the model reads for a question."""
 
-from collections.abc import Iterable
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, zip_longest
 
-import numpy as np
-
-from longread.corpus.passages import Corpus, Passage, within
-from longread.models import Models
-from longread.readers.reader import Reading
-from longread.retrieval.bm25 import bm25_scores
+from longread.backends.chat import Chat
+from longread.corpus.excerpts import Reading, excerpts
+from longread.corpus.passages import Corpus, Passage
 from longread.retrieval.ranking import Ranking
-from longread.tasks.parts import PROMPT_TOKENS
-from longread.text.terms import words_of
+from longread.text.sentences import is_inside_a_list
 
-CPU_CHUNKS = 2  # a small model is both quicker and more often right with less to read
-_GPU_CHUNKS = 6
-
-
-def reading_for(preferred: Iterable[Passage], ranking: Ranking, models: Models, wide: bool) -> Reading:
-    """The preferred chunks and then the best-ranked in the window, and the rest in memory."""
-    count = _GPU_CHUNKS if models.on_gpu else CPU_CHUNKS + 2 * wide
-    best = list(dict.fromkeys(chain(preferred, islice(ranking.chunks(), count))))
-    window = within(best[:count], models.reader.context_tokens - PROMPT_TOKENS) or best[:1]
-    return Reading(window, models.reader.choose_memory(ranking.chunks(), window, models.memory_tokens))
+_MOST_SHARES = 6  # files that can each be given a share of one window
+_MOST_CONTINUED = 2  # chunks on either side, for a list that runs over
 
 
-def first_mention(name: str, corpus: Corpus) -> list[Passage]:
-    """A text says who someone is where it brings them in, and ranking prefers places that merely repeat the name."""
-    for number in np.flatnonzero(bm25_scores(corpus, name))[:200]:
-        chunk = corpus.chunk(number)
-        if not chunk.is_code and any(name in each.text and len(words_of(each.text)) > 6 for each in chunk.sentences()):
-            before = chunk.text.index(name) < len(chunk.text) / 2
-            beside = chunk.chunk + (-1 if before else 1)
-            return [chunk, chunk.file.chunk(beside)] if 0 <= beside < len(chunk.file.tokens) else [chunk]
-    return []
+def filled(passages: Iterable[Passage], limit: int, chat: Chat) -> list[Passage]:
+    """The first passages that fit in `limit` tokens as the model is shown them, and at least one."""
+    window: list[Passage] = []
+    for passage in passages:
+        if passage not in window and passage.text.strip():
+            limit -= chat.count(excerpts([passage]))
+            if limit < 0 and window:
+                break
+            window.append(passage)
+    return window
+
+
+def whole(corpus: Corpus, chat: Chat) -> Reading | None:
+    """All of the sources, if they fit."""
+    limit = chat.budget.window
+    if corpus.tokens.sum() > 2 * limit:  # too long by any tokenizer
+        return None
+    reading = Reading(list(corpus.chunks()))
+    return reading if chat.count(reading.text) <= limit else None
+
+
+def narrow(ranking: Ranking, chat: Chat) -> Reading:
+    """The chunks that lead the ranking."""
+    leaders = chain.from_iterable(map(_with_its_list, islice(ranking.chunks(), ranking.leaders)))
+    return _with_memory(filled(leaders, chat.budget.glance, chat), ranking, chat)
+
+
+def wide(rankings: list[Ranking], chat: Chat) -> Reading:
+    """The rankings take turns. The best chunk brings its neighbours, and each of a few files gets a place."""
+    first, best = rankings[0], rankings[0].best[0].passage
+    ranked = chain.from_iterable(map(_with_its_list, in_turns(ranking.chunks() for ranking in rankings)))
+    neighbours = filter(None, (best.neighbour(1), best.neighbour(-1)))
+    places = [next(chunks) for chunks in _by_file(first)]
+    chunks = chain(list(islice(ranked, 4)), places, neighbours, ranked)
+    return _with_memory(filled(chunks, chat.budget.window, chat), first, chat)
+
+
+def shared(ranking: Ranking, chat: Chat) -> Reading | None:
+    """An equal share for each of a few files: its opening, which says what it is, and its best chunks."""
+    if not (by_file := _by_file(ranking)):
+        return None
+    shares = (chain([file.chunk(0)], chunks) for file, chunks in zip(ranking.corpus.files, by_file, strict=True))
+    each = chat.budget.window // len(by_file)
+    return _with_memory([chunk for share in shares for chunk in filled(share, each, chat)], ranking, chat)
+
+
+def in_turns(sequences: Iterable[Iterable[Passage]]) -> Iterator[Passage]:
+    return filter(None, chain.from_iterable(zip_longest(*sequences)))
+
+
+def _by_file(ranking: Ranking) -> list[Iterator[Passage]]:
+    """Each file's chunks, best first, if there are a few files."""
+    files = ranking.corpus.files
+    if not 1 < len(files) <= _MOST_SHARES:
+        return []
+    return [filter(lambda chunk, file=file: chunk.file is file, ranking.chunks()) for file in files]  # type: ignore[misc]
+
+
+def _with_its_list(chunk: Passage) -> Iterator[Passage]:
+    yield chunk
+    for step in () if chunk.is_code else (1, -1):
+        edge = chunk
+        for _ in range(_MOST_CONTINUED):
+            beside = edge.neighbour(step)
+            if beside is None or not is_inside_a_list(chunk.file.document.text, max(edge.start, beside.start)):
+                break
+            yield (edge := beside)
+
+
+def _with_memory(window: list[Passage], ranking: Ranking, chat: Chat) -> Reading:
+    return Reading(window, chat.memory.choose(ranking.chunks(), window, chat.budget.memory))

@@ -23,6 +23,9 @@ _ABBREVIATION = re.compile(
 )
 # A list item, a heading, a table row, a fence, or a label such as "Author:" or a speaker's name.
 _OWN_LINE = re.compile(r"[-*+•]\s|\d{1,3}[.)]\s|[#|]|```|(?:[A-Z][\w-]{0,20} ?){1,3}:\s")
+_ITEM = re.compile(r"(?:[-*+•▪◦]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)])\s")
+_FILLED_LINE = re.compile(r"\S.*")
+_LONGEST_LIST = 4000  # characters
 _WRAPPED_WIDTHS = range(45, 130)
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # scripts written without spaces
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
@@ -43,6 +46,29 @@ def sentence_spans(text: str, kind: Kind, start: int, end: int) -> list[tuple[in
 
 def split_sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text, "typeset", 0, len(text))]
+
+
+def finished_sentences(text: str) -> str:
+    """Of a text that is still being written, the sentences that another has followed."""
+    return text[: max(sentence_starts(text, "typeset", 0, len(text)), default=0)]
+
+
+def is_inside_a_list(text: str, offset: int) -> bool:
+    """Whether a line that starts here is an item after another, or follows the line that announces it."""
+    before = text[max(0, offset - _LONGEST_LIST) : offset]
+    last_line = before.rstrip().rpartition("\n")[2].strip()
+    starts_line = "\n" in before[len(before.rstrip()) :]
+    follows_item = _ITEM.match(last_line) and _ITEM.match(text[offset : offset + 40].lstrip())
+    return starts_line and bool(last_line.endswith(":") or follows_item)
+
+
+def list_lead_in(text: str, offset: int) -> tuple[int, int] | None:
+    """The line above the list that has an item at this offset."""
+    earliest = max(0, offset - _LONGEST_LIST)
+    lines = [line.span() for line in _FILLED_LINE.finditer(text, earliest, offset + 1)]
+    if not lines or not _ITEM.match(text, lines[-1][0]):
+        return None
+    return next((line for line in reversed(lines) if not _ITEM.match(text, line[0])), None)
 
 
 def trimmed(text: str, start: int, end: int) -> tuple[int, int]:

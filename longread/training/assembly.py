@@ -14,7 +14,7 @@ from longread.modeling.hub import Checkpoint
 from longread.modeling.llama import Layer, Llama, Stack
 from longread.modeling.loading import load_as_stored
 from longread.modeling.tokenizer import Tokenizer
-from longread.readers.loading import CEPE_SETTINGS, has_memory
+from longread.backends.loading import CEPE_SETTINGS, has_memory
 from longread.training.recipe import PretrainedEncoder, RandomEncoder, Recipe
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from torch import Tensor
 
 from longread import progress
-from longread.store import Entry
+from longread.store.entry import TENSORS, Entry, cached_records
 
 Text = TypeVar("Text", bound=Hashable)
 _HELD_AT_ONCE = 512  # encodings, which keeps memory flat while indexing
@@ -19,16 +19,16 @@ def cached_encodings(
     batch: int,
 ) -> list[Tensor]:
     """Only the texts that the cache lacks are encoded, `batch` at a time."""
-    records = {text: record_of(text) for text in texts}
-    found = {text: stored["states"] for text, (entry, name) in records.items() if (stored := entry.get_tensors(name))}
-    if missing := [text for text in records if text not in found]:
+    distinct = list(dict.fromkeys(texts))
+
+    def compute(missing: list[int]) -> Iterator[dict[str, Tensor]]:
         with progress.step("Encoding", len(missing)) as advance:
-            for text, states in zip(missing, _overlapped(missing, encode, batch), strict=True):
-                entry, name = records[text]
-                entry.put_tensors(name, {"states": states})
-                found[text] = states
+            for states in _overlapped([distinct[index] for index in missing], encode, batch):
+                yield {"states": states}
                 advance(1)
-    return [found[text] for text in texts]
+
+    found = dict(zip(distinct, cached_records(list(map(record_of, distinct)), compute, TENSORS), strict=True))
+    return [found[text]["states"] for text in texts]
 
 
 def fill_cache(texts: Sequence[Text], recall: Callable[[Sequence[Text]], object]) -> None:

@@ -1,4 +1,4 @@
-"""A reader whose memory is a soft prompt: a few summary vectors for each segment, which is a run of chunks."""
+"""A memory that is a soft prompt: a few summary vectors for each segment, which is a run of chunks."""
 
 import math
 import re
@@ -13,11 +13,9 @@ from torch import Tensor
 from longread.corpus.chunking import CHUNK_TOKENS
 from longread.corpus.passages import IndexedFile, Passage, even_runs, tokens_in
 from longread.modeling.autocompressor import Compressor, compress, logits_after
-from longread.modeling.engine import Engine, Request
+from longread.modeling.engine import Request
 from longread.modeling.tokenizer import Tokenizer
-from longread.readers.base_prompts import BasePrompts
-from longread.readers.encodings import cached_encodings, fill_cache
-from longread.readers.reader import Reader
+from longread.memory.encodings import cached_encodings, fill_cache
 from longread.store import Entry
 from longread.store.keys import key_of
 
@@ -26,8 +24,8 @@ Segment = tuple[Passage, ...]
 _FORMAT_VERSION = 1
 _SEGMENT_CHUNKS = 6
 _SEGMENT_TOKENS = _SEGMENT_CHUNKS * CHUNK_TOKENS  # the mean length of a segment in training
-_JOIN_TOKENS = 46  # joined chunks can have a few more tokens than they have apart
-_DECODER_TOKENS = 2048
+_LONGEST_SEGMENT = 1990  # tokens of the model's own; an OPT model has 2,048 positions
+_QUESTION_CUE = "\nA question that this text answers:"
 _GPU_BATCH = 8
 
 
@@ -38,15 +36,12 @@ def trained_segments(name: str, accumulates: bool) -> int:
     return 3  # the fewest of any release
 
 
-class AutoCompressorReader(Reader):
-    def __init__(self, model: Compressor, engine: Engine, tokenizer: Tokenizer, fingerprint: str, name: str) -> None:
-        self._base_prompts = BasePrompts(tokenizer)
-        super().__init__(engine, tokenizer, self._base_prompts, fingerprint)
-        self.context_tokens = min(self.context_tokens, _DECODER_TOKENS)
-        self.model = model
+class AutoCompressorMemory:
+    def __init__(self, model: Compressor, tokenizer: Tokenizer, fingerprint: str, name: str) -> None:
+        self.model, self._tokenizer, self._fingerprint = model, tokenizer, fingerprint
         self._accumulates = getattr(model.config, "accumulate_summary", False)
         segments = trained_segments(name, self._accumulates)
-        self.memory_capacity = segments * _SEGMENT_TOKENS
+        self.capacity = segments * _SEGMENT_TOKENS
         self._most_fused = segments if self._accumulates else 1
         self._batch = _GPU_BATCH if model.device.type == "cuda" else 1
 
@@ -57,7 +52,7 @@ class AutoCompressorReader(Reader):
         """The vectors [summary length, hidden] of each segment, compressed on its own."""
         return cached_encodings([(each,) for each in segments], self._record_of, self._compress_alone, self._batch)
 
-    def choose_memory(self, ranked: Iterable[Passage], window: Sequence[Passage], limit: int) -> list[Passage]:
+    def choose(self, ranked: Iterable[Passage], window: Sequence[Passage], limit: int) -> list[Passage]:
         """Whole segments, since a segment's vectors cannot be divided."""
         chosen: list[Segment] = []
         for segment in map(_segment_of, ranked):
@@ -68,21 +63,26 @@ class AutoCompressorReader(Reader):
                 chosen.append(segment)
         return [chunk for segment in chosen for chunk in segment]
 
-    def with_memory(self, request: Request, chunks: Sequence[Passage], as_sequence: bool) -> Request:
-        if as_sequence:
+    def attach(self, request: Request, chunks: Sequence[Passage], in_order: bool) -> Request:
+        if in_order:
             return replace(request, soft_prompt=self._accumulated(chunks))
         return replace(request, soft_prompt=torch.cat(self.recall(_segments_of(chunks))[::-1]))  # the best comes last
 
     def likelihoods(self, question: str, chunks: Sequence[Passage]) -> list[float]:
         """The question's mean log-probability a token, given the vectors of each chunk's segment."""
         segments = _segments_of(chunks)
-        vectors, (cue, asked) = self.recall(segments), self._base_prompts.question_cue(question)
+        vectors, (cue, asked) = self.recall(segments), self.question_cue(question)
         means: list[float] = []
         for first in range(0, len(vectors), self._batch):
             logits = logits_after(self.model, vectors[first : first + self._batch], cue + asked)[:, len(cue) - 1 : -1]
             means += logits.float().log_softmax(-1)[:, range(len(asked)), asked].mean(1).tolist()
         by_segment = dict(zip(segments, means, strict=True))
         return [by_segment[_segment_of(chunk)] for chunk in chunks]
+
+    def question_cue(self, question: str) -> tuple[list[int], list[int]]:
+        """Tokens that lead from a text to a question about it, and then the question's."""
+        lead = self._tokenizer.encode(_QUESTION_CUE)
+        return lead, self._tokenizer.encode(f"{_QUESTION_CUE} {question}")[len(lead) :]
 
     def _accumulated(self, chunks: Sequence[Passage]) -> Tensor | None:
         """Compresses the chunks in the document's order, each run of them after the vectors of those before."""
@@ -97,20 +97,22 @@ class AutoCompressorReader(Reader):
     def _record_of(self, chain: tuple[Segment, ...]) -> tuple[Entry, str]:
         """For the vectors of a chain's last segment. Those of several files could outlive `cache forget` of one."""
         [file, *others] = {chunk.file for segment in chain for chunk in segment}
-        name = "vectors-" + key_of(_FORMAT_VERSION, self.fingerprint, *map(_text_of, chain))
+        name = "vectors-" + key_of(_FORMAT_VERSION, self._fingerprint, *map(_text_of, chain))
         return (replace(file.entry, cache=None) if others else file.entry), name
 
     def _compress_alone(self, chains: Sequence[tuple[Segment, ...]]) -> list[Tensor]:
-        rows = [self._tokenizer.encode(_text_of(segment)) for [segment] in chains]
+        rows = [self._tokens_of(segment) for [segment] in chains]
         # A batch always has the same shape, so that vectors do not depend on which others happened to be missing.
         filled = rows + rows[:1] * (self._batch - len(rows))
-        width = _SEGMENT_TOKENS + _JOIN_TOKENS if self._batch > 1 else 0
-        return list(compress(self.model, filled, width=width)[: len(rows)])
+        return list(compress(self.model, filled, width=_LONGEST_SEGMENT if self._batch > 1 else 0)[: len(rows)])
+
+    def _tokens_of(self, segment: Segment) -> list[int]:
+        return self._tokenizer.encode(_text_of(segment))
 
     def _compress_after(self, earlier: Tensor | None, chains: Sequence[tuple[Segment, ...]]) -> list[Tensor]:
         if earlier is None:
             return self._compress_alone(chains)
-        return list(compress(self.model, [self._tokenizer.encode(_text_of(chain[-1])) for chain in chains], earlier))
+        return list(compress(self.model, [self._tokens_of(chain[-1]) for chain in chains], earlier))
 
 
 def _segment_of(chunk: Passage) -> Segment:

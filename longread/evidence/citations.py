@@ -1,27 +1,21 @@
 """Turns checked claims into results. Every quote is sliced from the document here, and nowhere else."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from longread.corpus.passages import Corpus, Passage, joined, unread_pages
-from longread.models import Models
-from longread.readers.reader import Reading
+from longread.corpus.excerpts import Reading
+from longread.corpus.indexing import count_tokens
+from longread.evidence.claims import Claim
 from longread.results import Citation, Coverage, Hit, Sentence, Summary, Tokens
 from longread.retrieval.ranking import Scored
 
 _CONTEXT_CHARACTERS = 300
 
 
-class Claim(NamedTuple):
-    text: str
-    evidence: list[Passage]
-    heading: str | None = None
-
-
 def cite(number: int, passage: Passage) -> Citation:
     document, start, end = passage.file.document, passage.start, passage.end
     page = document.page_at(start)
-    first, last = int(passage.file.edges[0]), int(passage.file.edges[-1])  # a narrowed source stays unspoiled
+    first, last = passage.file.span  # a narrowed source stays unspoiled
     return Citation(
         id=number,
         source=passage.file.name,
@@ -45,7 +39,7 @@ def hits(scored: Sequence[Scored]) -> list[Hit]:
     ]
 
 
-def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus, models: Models) -> Summary:
+def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus, model: str) -> Summary:
     numbers: dict[Passage, int] = {}
     sentences = [
         Sentence(text, [numbers.setdefault(passage, len(numbers) + 1) for passage in joined(evidence)], heading)
@@ -60,10 +54,10 @@ def report(claims: Sequence[Claim], readings: Sequence[Reading], corpus: Corpus,
         text=" ".join(sentence.text for sentence in sentences),
         sentences=sentences,
         citations=[cite(number, passage) for passage, number in numbers.items()],
-        model=models.name,
+        model=model,
         tokens=Tokens(
             source=int(corpus.tokens.sum()),
-            window=sum(models.tokenizer.count([passage.text for passage in window])),
+            window=sum(count_tokens([passage.text for passage in window])),
             memory=sum(chunk.chunk_tokens for chunk in memory),
         ),
         coverage=[

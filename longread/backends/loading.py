@@ -1,26 +1,27 @@
-"""Picks a checkpoint's reader from its config, and loads it."""
+"""Puts together what a checkpoint's config calls for: its network, decode loop, prompt layout and memory."""
 
 import json
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 
+from longread.backends.layouts import Layout, article_layout, base_layout, chat_layout
 from longread.errors import ModelError
+from longread.memory.cepe import CepeMemory
+from longread.memory.protocol import Memory, NoMemory
+from longread.modeling import int8
 from longread.modeling.engine import Engine
 from longread.modeling.hardware import native_precision
 from longread.modeling.hub import Checkpoint
-from longread.modeling.llama import Llama
+from longread.modeling.llama import Llama, is_llama
 from longread.modeling.llama_engine import LlamaEngine
-from longread.modeling.loading import WeightCache, load_model
+from longread.modeling.loading import Loader
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import ModelOptions, Precision
-from longread.readers.base_prompts import line_end_ids
-from longread.readers.cepe import CepeReader
-from longread.readers.chat_prompts import ChatPrompts
-from longread.readers.completion_prompts import CompletionPrompts
-from longread.readers.reader import Prompts, Reader
 from longread.store.keys import key_of
 
+_TOKENS_BESIDE_A_MEMORY = 2048  # the window that the released models with a memory were trained with
 # Variants that the format allows and no release uses, with the value that is supported.
 CEPE_SETTINGS = {"encoder_is_model": False, "num_cross_attn_hidden_states": 1, "encode_mode": "context_only"}
 
@@ -34,24 +35,34 @@ def has_memory(checkpoint: Checkpoint) -> bool:
     return is_cepe or is_autocompressor(checkpoint)
 
 
-def load_reader(
-    checkpoint: Checkpoint, tokenizer: Tokenizer, device: torch.device, options: ModelOptions, cache: WeightCache
-) -> Reader:
+class LocalModel(NamedTuple):
+    network: Any
+    engine: Engine
+    layout: Layout
+    memory: Memory
+    context_tokens: int
+    fingerprint: str
+
+
+def load_local_model(checkpoint: Checkpoint, tokenizer: Tokenizer, loader: Loader, options: ModelOptions) -> LocalModel:
     model_class, precision = _model_class(checkpoint), options.precision
     # Some architectures read their layers' weights directly, so they cannot take the CPU's 8-bit form.
-    if not issubclass(model_class, Llama) and device.type == "cpu" and precision is Precision.AUTO:
-        precision = native_precision(device)
-    model = load_model(model_class, checkpoint, device, precision, cache)
-    fingerprint, end_ids = _fingerprint(checkpoint, model), _end_ids(checkpoint, tokenizer)
+    if not issubclass(model_class, Llama) and loader.device.type == "cpu" and precision is Precision.AUTO:
+        precision = native_precision(loader.device)
+    network = loader.load(model_class, checkpoint, precision)
+    fingerprint, end_ids = _fingerprint(checkpoint, network), _end_ids(checkpoint, tokenizer)
+    layout = chat_layout if tokenizer.has_chat_template else article_layout
+    memory: Memory = NoMemory()
     if is_autocompressor(checkpoint):
-        from longread.readers.autocompressor import AutoCompressorReader
+        from longread.memory.autocompressor import AutoCompressorMemory
 
-        engine = _engine(model, end_ids | line_end_ids(tokenizer), options)
-        return AutoCompressorReader(model, engine, tokenizer, fingerprint, checkpoint.name)
-    prompts: Prompts = ChatPrompts(tokenizer) if tokenizer.has_chat_template else CompletionPrompts(tokenizer)
-    if has_memory(checkpoint):
-        return CepeReader(LlamaEngine(model, end_ids, options.speedups), tokenizer, prompts, fingerprint)
-    return Reader(_engine(model, end_ids, options), tokenizer, prompts, fingerprint)
+        layout, memory = base_layout, AutoCompressorMemory(network, tokenizer, fingerprint, checkpoint.name)
+        end_ids |= {tokenizer.encode(f"a{gap}")[-1] for gap in ("\n", "\n\n")}  # a base model's reply ends with its line
+    elif has_memory(checkpoint):
+        memory = CepeMemory(network, tokenizer, fingerprint)
+    engine = _engine(network, end_ids, options)
+    context = min(engine.context_tokens, _TOKENS_BESIDE_A_MEMORY) if memory.capacity else engine.context_tokens
+    return LocalModel(network, engine, layout, memory, context, fingerprint)
 
 
 def _model_class(checkpoint: Checkpoint) -> type:
@@ -66,7 +77,7 @@ def _model_class(checkpoint: Checkpoint) -> type:
     for name, supported in CEPE_SETTINGS.items():
         if config.get(name, supported) != supported:
             raise ModelError(f"{checkpoint.name}: CEPE checkpoints with {name}={config[name]} are not supported")
-    return Llama if architecture == "llama" else transformers.AutoModelForCausalLM
+    return Llama if is_llama(config) else transformers.AutoModelForCausalLM
 
 
 def _engine(model: torch.nn.Module, end_ids: frozenset[int], options: ModelOptions) -> Engine:
@@ -79,7 +90,8 @@ def _engine(model: torch.nn.Module, end_ids: frozenset[int], options: ModelOptio
 
 def _fingerprint(checkpoint: Checkpoint, model: torch.nn.Module) -> str:
     number_types = sorted({(str(tensor.dtype), tensor.device.type) for tensor in model.state_dict().values()})
-    return key_of(checkpoint.revision, number_types)
+    is_packed = int8.has_packed_products() and (str(torch.int8), "cpu") in number_types
+    return key_of(checkpoint.revision, number_types, *["7-bit inputs"] * is_packed)
 
 
 def _end_ids(checkpoint: Checkpoint, tokenizer: Tokenizer) -> frozenset[int]:

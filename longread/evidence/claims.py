@@ -1,0 +1,40 @@
+"""A claim, and how a model's reply is cut into the statements that may become one."""
+
+import re
+from typing import NamedTuple
+
+from longread.corpus.passages import Passage
+from longread.text.sentences import one_line, split_sentences
+
+_LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
+_ABOUT_THE_TEXT = re.compile(
+    r"^(?:(?:The|This) (?:text|passage|excerpts?) (?:also )?\w+ that|(?:In|According to) (?:the|this) (?:text|passage|excerpts?),) (\w)"
+)
+_LEANING = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|These|Those|That|But|And|So|Then|However|Such|Thus)\b")
+
+
+class Claim(NamedTuple):
+    text: str
+    evidence: list[Passage]
+    heading: str | None = None
+
+
+def statements_in(reply: str) -> list[str]:
+    """Without markup or preamble. A list of short items is one statement, with the line that leads into it."""
+    lines: list[str] = []
+    in_list = False
+    for line in filter(str.strip, reply.replace("**", "").splitlines()):
+        mark = _LIST_MARK.match(line)
+        text = one_line(line[mark.end() :] if mark else line)
+        is_item = bool(mark) and not text.endswith(".")
+        if lines and (lines[-1].endswith(":") or (is_item and in_list)):
+            lines[-1] += (" " if lines[-1].endswith(":") else "; ") + text
+        else:
+            lines.append(text)
+        in_list = is_item
+    sentences = (sentence for line in lines for sentence in split_sentences(line) if not sentence.endswith(":"))
+    return list(dict.fromkeys(_ABOUT_THE_TEXT.sub(lambda match: match[1].upper(), each) for each in sentences))
+
+
+def leans_on_previous(sentence: str) -> bool:
+    return bool(_LEANING.match(sentence))

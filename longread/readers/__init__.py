@@ -1,1 +1,0 @@
-"""One reader for each kind of model. They differ in their prompts and in what they read besides the window."""

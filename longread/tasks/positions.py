@@ -1,0 +1,87 @@
+"""What the model reads for a question about a place in a document, which no search for its words would find."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from longread.backends.chat import Chat, Conversation
+from longread.corpus.excerpts import Reading
+from longread.corpus.outline import Part, page_of, parts_of, pieces_of
+from longread.corpus.passages import IndexedFile, Passage
+from longread.retrieval.ranking import Ranking
+from longread.tasks.planning import Kind
+from longread.tasks.window import filled, in_turns
+from longread.text.numerals import first_number
+from longread.text.terms import words_of
+
+_TITLES_SHOWN = 40
+_MOST_FILES = 6
+_CHOOSING = "You find your way around a document by its table of contents."
+_WHICH_SECTION = {
+    Kind.OPENING: "With which section does the main text begin, after any front matter?",
+    Kind.ENDING: "Which is the last section of the main text, before any notes, appendices or back matter?",
+    Kind.SECTION: "Which section is the question about?",
+}
+
+
+def reading_at(kind: Kind, question: str, ranking: Ranking, chat: Chat) -> Reading | None:
+    """None if the question is not about a place, or the sources have no such place."""
+    files = ranking.corpus.files
+    if len(files) > _MOST_FILES:
+        files = list(dict.fromkeys(hit.passage.file for hit in ranking.best))[:1]
+    limit = chat.budget.glance if kind in (Kind.OPENING, Kind.LATEST) else chat.budget.window
+    places = list(filter(None, (_passages(kind, question, file, ranking, chat) for file in files)))
+    window = [passage for place in places for passage in filled(place, limit // len(places), chat)]
+    return Reading(window) if window else None
+
+
+def _passages(kind: Kind, question: str, file: IndexedFile, ranking: Ranking, chat: Chat) -> list[Passage]:
+    """The most telling first."""
+    stretch: Passage | None = file.chunk(0).part(*file.span)
+    number = first_number(question)
+    if kind is Kind.OUTLINE:
+        return [part.heading for part in parts_of(file)]
+    if kind is Kind.PAGE:
+        stretch = page_of(file, number[0]) if number else None
+    elif kind in _WHICH_SECTION and (parts := parts_of(file)):
+        if kind is Kind.SECTION and number:
+            stretch = next((part.text for part in parts if part.number == number), None)
+        else:
+            stretch = _chosen(kind, question, parts, chat) or (None if kind is Kind.SECTION else stretch)
+    elif kind not in (Kind.OPENING, Kind.ENDING, Kind.LATEST, Kind.OVERVIEW):
+        return []
+    pieces = pieces_of(stretch) if stretch else []
+    if kind is Kind.LATEST:  # a log may run either way, and its dates tell which
+        return list(in_turns([pieces, pieces[::-1]]))
+    if kind in (Kind.OPENING, Kind.ENDING):
+        return pieces if kind is Kind.OPENING else pieces[::-1]
+    asked_about = [hit.passage for hit in ranking.best[: ranking.leaders] if hit.passage in pieces]
+    return list(chain(pieces[:1], asked_about[:1], _spread(pieces)))
+
+
+def _chosen(kind: Kind, question: str, parts: Sequence[Part], chat: Chat) -> Passage | None:
+    """The section that the model names."""
+    if kind is Kind.SECTION and len(parts) > _TITLES_SHOWN:
+        asked = set(words_of(question.lower()))
+        kept = sorted(parts[::-1], key=lambda part: -len(asked.intersection(words_of(part.title.lower()))))
+        parts = sorted(kept[:_TITLES_SHOWN], key=lambda part: part.text.start)
+    shown = parts[:_TITLES_SHOWN] if kind is Kind.OPENING else parts[-_TITLES_SHOWN:]
+    contents = "Contents:\n" + "\n".join(part.title for part in shown)
+    request = f"{_WHICH_SECTION[kind]} Reply with its title alone, exactly as it is listed."
+    [reply] = chat.write([Conversation(_CHOOSING, (), contents, request, question, "Section")], 15, one_line=True)
+    named = words_of(reply.lower())
+
+    def likeness(part: Part) -> float:
+        title = set(words_of(part.title.lower()))
+        return len(title.intersection(named)) / len(title.union(named)) if title else 0
+
+    best = max(shown, key=likeness)
+    return best.text if likeness(best) else None
+
+
+def _spread(pieces: Sequence[Passage]) -> Iterator[Passage]:
+    """The last, then the middle one, then those at the quarters, and so on."""
+    yield from pieces[-1:]
+    parts = 2
+    while parts < 2 * len(pieces):
+        yield from (pieces[len(pieces) * odd // parts] for odd in range(1, parts, 2))
+        parts *= 2

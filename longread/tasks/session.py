@@ -1,0 +1,61 @@
+"""Open sources, ready for questions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from longread import progress
+from longread.backends.chat import Chat
+from longread.corpus.passages import Corpus, unread_pages
+from longread.errors import LongreadError, ModelError
+from longread.evidence.check import Checker
+from longread.evidence.citations import hits
+from longread.options import DEFAULT_HITS, DEFAULT_WORDS, checked_question
+from longread.results import Answer, SearchResult, Summary
+from longread.retrieval.ranking import Retriever
+from longread.tasks.ask import Inquiry
+from longread.tasks.planning import standing_alone
+from longread.tasks.summarize import summarize
+
+
+@contextmanager
+def explaining_out_of_memory(model: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        remedy = "try --precision 4bit, a lower --memory-tokens or --device cpu"
+        raise ModelError(f"{model}: out of GPU memory; {remedy}") from error
+
+
+class Session:
+    def __init__(self, corpus: Corpus, chat: Chat, retriever: Retriever, checker: Checker) -> None:
+        self.corpus = corpus
+        self._chat, self._retriever, self._checker = chat, retriever, checker
+        self._conversation: list[Answer] = []
+
+    def ask(self, question: str, after: Answer | None = None) -> Answer:
+        """`after` is the previous answer of a conversation, which the question may refer to."""
+        question = checked_question(question)
+        earlier = self._conversation if self._conversation[-1:] == [after] else [after] if after else []
+        with explaining_out_of_memory(self._chat.name), progress.step("Answering"):
+            if earlier:
+                question = standing_alone(question, earlier, self._chat)
+            answer = Inquiry(question, self.corpus, self._chat, self._retriever, self._checker).answer()
+        self._conversation = [*earlier, answer]
+        return answer
+
+    def search(self, query: str, k: int = DEFAULT_HITS) -> SearchResult:
+        query = checked_question(query)
+        with explaining_out_of_memory(self._chat.name):
+            best = self._retriever.rank(self.corpus, query, k).best[:k]
+        return SearchResult(query, hits(best), unread_pages(self.corpus.files))
+
+    def summarize(
+        self, words: int = DEFAULT_WORDS, focus: str | None = None, full: bool = False, by_section: bool = False
+    ) -> Summary:
+        if words < 1:
+            raise LongreadError("a summary needs a positive number of words")
+        focus = focus and checked_question(focus)
+        with explaining_out_of_memory(self._chat.name):
+            return summarize(self.corpus, self._chat, self._checker, words, focus, full, by_section)
