@@ -1,28 +1,26 @@
 """EPUB 2 and 3: the chapters in spine order, titled from the table of contents."""
 
-import posixpath
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from io import BytesIO
 from typing import Any
 from urllib.parse import unquote
-from zipfile import ZipFile
 
 from ebooklib import epub
 
-from longread.sources import limits
-from longread.sources.archive import open_archive
-from longread.sources.html import parse_markup, write_markup
+from longread.sources.archive import Archive, beside
+from longread.sources.html import parse_markup
+from longread.sources.html.styles import apply_styles, linked_style_sheets
+from longread.sources.html.writer import PageWriter
 from longread.sources.limits import Refusal
-from longread.sources.styles import apply_styles, linked_style_sheets
 from longread.sources.text import decode
 from longread.sources.typeset import TextBuilder
 from longread.text.document import Document
 
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
+_ONLY_PICTURES = "holds only pictures, and no text"
 _DRM_BY_FILE = {
     "META-INF/license.lcpl": "Readium LCP",
     "META-INF/sinf.xml": "Apple FairPlay",
@@ -32,23 +30,28 @@ _DRM_BY_FILE = {
 
 
 def read(data: bytes) -> Document:
-    files = _Files(open_archive(data))
+    files = Archive(data)
     package = _Package(data, files)
     package.load()
     chapters = package.chapter_paths()
     _refuse_drm(files, chapters)
+    if not chapters and package.spine():
+        raise Refusal(_ONLY_PICTURES)
     if not any(map(files.holds, chapters)):
         raise Refusal("damaged: the EPUB holds none of its chapters")
 
     builder = TextBuilder()
+    style_sheet = cache(files.read)  # every chapter links to the same ones
+    has_pictures = False
     contents = package.contents()
     listed = {path for (path, _), _ in contents}
     titles: list[tuple[object, str]] = []
     for path in chapters:
         builder.mark((path, ""))
         root = parse_markup(decode(files.read(path)))
-        apply_styles(root, [files.style_sheet(_beside(path, href)) for href in linked_style_sheets(root)])
-        headings = write_markup(builder, root, path)
+        apply_styles(root, [style_sheet(beside(path, href)) for href in linked_style_sheets(root)])
+        headings = PageWriter(builder, path).write(root)
+        has_pictures = has_pictures or next(root.iter("img", "image"), None) is not None
         # A file that the contents pass over continues the last chapter, unless it brings a heading of its own.
         if path not in listed:
             titles += headings[:1] if listed.intersection(chapters) else headings
@@ -57,50 +60,16 @@ def read(data: bytes) -> Document:
             titles.append(((path, anchor), title))
         else:
             titles.insert(0, ((path, ""), title))
-    missing = tuple(path for path in chapters if not files.holds(path))
-    return Document(builder.text(), "typeset", sections=builder.sections(titles), missing_parts=missing)
-
-
-def _beside(path: str, href: str) -> str:
-    return posixpath.join(posixpath.dirname(path), unquote(href))
-
-
-def _key(path: str) -> str:
-    """Books made on Windows and macOS spell a path's case and accents in more than one way."""
-    return unicodedata.normalize("NFC", posixpath.normpath(unquote(path).replace("\\", "/"))).lstrip("/").casefold()
-
-
-class _Files:
-    """The members of the zip. A missing one reads as empty, and all that is read counts towards the limit."""
-
-    def __init__(self, archive: ZipFile) -> None:
-        self._archive = archive
-        self._members = {_key(member.filename): member for member in archive.infolist()}
-        self._members |= {member.filename: member for member in archive.infolist()}
-        self._unpacked = 0
-        self.style_sheet = cache(self.read)  # every chapter links to the same ones
-
-    def resolve(self, path: str) -> str:
-        member = self._members.get(posixpath.normpath(path)) or self._members.get(_key(path))
-        return member.filename if member else path
-
-    def holds(self, path: str) -> bool:
-        return self.resolve(path) in self._members
-
-    def read(self, path: str) -> bytes:
-        member = self._members.get(self.resolve(path))
-        if member is None:
-            return b""
-        self._unpacked += member.file_size
-        limits.check_unpacked(self._unpacked, limits.MAX_MARKUP_BYTES)
-        with self._archive.open(member) as stream:
-            return stream.read(member.file_size)
+    document = builder.document(titles, missing_parts=(path for path in chapters if not files.holds(path)))
+    if has_pictures and not document.text:
+        raise Refusal(_ONLY_PICTURES)
+    return document
 
 
 class _Package(epub.EpubReader):
     """EbookLib's reader, made to load only the package file and to outlast a broken table of contents."""
 
-    def __init__(self, data: bytes, files: _Files) -> None:
+    def __init__(self, data: bytes, files: Archive) -> None:
         super().__init__(BytesIO(data), {"ignore_ncx": True})
         self._files = files
 
@@ -114,12 +83,17 @@ class _Package(epub.EpubReader):
         return self.container.findall(".//{*}manifest/{*}item[@href]")
 
     def _path(self, href: str, linked_from: str | None = None) -> str:
-        return self._files.resolve(_beside(linked_from or self.opf_file, href))
+        return self._files.resolve(beside(linked_from or self.opf_file, href))
+
+    def spine(self) -> list[Any]:
+        """Its items, with a picture's fallback in its place."""
+        items = {item.get("id"): item for item in self._manifest()}
+        listed = [items.get(entry.get("idref")) for entry in self.container.findall(".//{*}spine/{*}itemref")]
+        found = [item for item in listed if item is not None]
+        return [items.get(item.get("fallback", ""), item) if _is_picture(item) else item for item in found]
 
     def chapter_paths(self) -> list[str]:
-        items = {item.get("id"): item for item in self._manifest()}
-        spine = [items.get(entry.get("idref")) for entry in self.container.findall(".//{*}spine/{*}itemref")]
-        readable = [item for item in spine if item is not None and not _is_picture(item.get("media-type", ""))]
+        readable = [item for item in self.spine() if not _is_picture(item)]
         return list(dict.fromkeys(self._path(item.get("href")) for item in readable))
 
     def contents(self) -> list[tuple[tuple[str, str], str]]:
@@ -147,11 +121,12 @@ class _Package(epub.EpubReader):
             yield from self._flatten(children, path)
 
 
-def _is_picture(media_type: str) -> bool:
+def _is_picture(item: Any) -> bool:
+    media_type = item.get("media-type", "")
     return media_type.startswith("image/") and "svg" not in media_type
 
 
-def _refuse_drm(files: _Files, chapters: list[str]) -> None:
+def _refuse_drm(files: Archive, chapters: list[str]) -> None:
     """A licence file alone proves nothing, since tools leave them behind: what counts is an encrypted chapter."""
     scheme = next((name for path, name in _DRM_BY_FILE.items() if files.holds(path)), None)
     encrypted = set()

@@ -10,27 +10,38 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import PurePath
+from typing import NamedTuple
 
 from longread.errors import SourceError
 from longread.sources import screening
 from longread.sources.files import SourceFile
 from longread.sources.limits import Refusal
+from longread.sources.signatures import format_by_start
 from longread.text.document import Document
 
 # Raise this whenever a change here can alter the text of some file, or cached offsets go stale.
-PARSER_VERSION = 3
+PARSER_VERSION = 4
 
 _FORMAT_BY_SUFFIX = {
     f".{suffix}": name
     for name, suffixes in {
         "pdf": "pdf",
         "epub": "epub kepub",
-        "docx": "docx",
+        "docx": "docx docm dotx dotm",
+        "pptx": "pptx pptm ppsx potx",
+        "xlsx": "xlsx xlsm xltx",
+        "odt": "odt ott",
+        "ods": "ods ots",
+        "odp": "odp otp",
+        "rtf": "rtf",
+        "mail": "eml mbox",
+        "mhtml": "mhtml mht",
+        "subtitles": "srt vtt sbv ass ssa",
         "html": "html htm xhtml",
         "notebook": "ipynb",
         "markdown": "md markdown mdx mdown mkd qmd rmd",
-        "plain": "txt text rst adoc asciidoc org tex wiki textile pod rdoc eml mbox srt vtt",
-        "unsupported": "doc rtf odt ods odp xls xlsx ppt pptx pages mobi azw azw3 kfx djvu chm",
+        "plain": "txt text rst adoc asciidoc org tex wiki textile pod rdoc",
+        "unsupported": "doc xls xlsb ppt pages mobi azw azw3 kfx djvu chm",
     }.items()
     for suffix in suffixes.split()
 }
@@ -38,13 +49,31 @@ _CODE_NAMES = re.compile(
     r"\..*|(gnu)?makefile|(docker|container|jenkins|vagrant|rake|gem|just|proc|pip)file|build|workspace|codeowners"
     r"|cmakelists\.txt|(requirements|constraints).*\.txt"
 )
-_LABELS = {"pdf": "PDF", "epub": "EPUB", "docx": "DOCX", "html": "HTML", "notebook": "notebook"}
-_SUPPORTED = "longread reads PDF, EPUB, DOCX, HTML, notebooks and text"
 
-_HTML_START = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype\s+html|html[\s>])", re.I | re.S
-)
-_NOTEBOOK_START = re.compile(rb'\s*\{\s*"cells"\s*:\s*\[\s*\{.*"cell_type"', re.S)
+
+class _Reader(NamedTuple):
+    module: str
+    label: str
+    zipped: bool = False
+
+
+_READERS = {
+    "pdf": _Reader("pdf", "PDF"),
+    "epub": _Reader("epub", "EPUB", zipped=True),
+    "docx": _Reader("office.docx", "DOCX", zipped=True),
+    "pptx": _Reader("office.pptx", "PPTX", zipped=True),
+    "xlsx": _Reader("office.xlsx", "XLSX", zipped=True),
+    "odt": _Reader("opendocument", "ODT", zipped=True),
+    "ods": _Reader("opendocument", "ODS", zipped=True),
+    "odp": _Reader("opendocument", "ODP", zipped=True),
+    "rtf": _Reader("rtf", "RTF"),
+    "html": _Reader("html", "HTML"),
+    "mhtml": _Reader("mhtml", "web archive"),
+    "mail": _Reader("mail", "e-mail"),
+    "subtitles": _Reader("subtitles", "subtitle file"),
+    "notebook": _Reader("notebook", "notebook"),
+}
+_SUPPORTED = "longread reads PDF, EPUB, DOCX, PPTX, XLSX, OpenDocument, RTF, HTML, e-mail, notebooks and text"
 
 _VISIBLE = re.compile(r"[^\s\0]")
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # the old Office formats, and the new ones once encrypted
@@ -80,9 +109,9 @@ def _read(file: SourceFile, data: bytes, password: str | None) -> Document:
     found = _format_by_content(data, named)
     if found == "unsupported":
         raise Refusal("unsupported format" if file.in_folder else f"unsupported format ({_SUPPORTED})")
-    if found not in _LABELS:
+    if found not in _READERS:
         return _read_text(file, data, found)
-    reader = import_module(f"longread.sources.{found}")
+    reader = import_module(f"longread.sources.{_READERS[found].module}")
     try:
         with _quiet_libraries():
             return reader.read(data, password, ocr_installed()) if found == "pdf" else reader.read(data)
@@ -93,7 +122,7 @@ def _read(file: SourceFile, data: bytes, password: str | None) -> Document:
     except MemoryError as error:
         raise Refusal("too large for the free memory") from error
     except Exception as error:  # on a damaged file, the libraries raise almost any type
-        raise Refusal(f"damaged, or not a valid {_LABELS[found]}") from error
+        raise Refusal(f"damaged, or not a valid {_READERS[found].label}") from error
 
 
 def _read_text(file: SourceFile, data: bytes, found: str) -> Document:
@@ -133,18 +162,16 @@ def _format_by_content(data: bytes, named: str) -> str:
     if head.startswith(b"PK\x03\x04"):
         from longread.sources.archive import format_of
 
-        return format_of(data) or (named if named in ("epub", "docx") else "unsupported")
+        return format_of(data) or (named if named in _READERS and _READERS[named].zipped else "unsupported")
     if head.startswith(_COMPOUND_FILE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise Refusal("encrypted by Office; save a copy without the password")
         return "unsupported"
-    if head.startswith(b"{\\rtf"):
-        return "unsupported"
-    if named == "unnamed" and _HTML_START.match(head):
-        return "html"
-    if named == "unnamed" and _NOTEBOOK_START.match(head):
-        return "notebook"
-    return named
+    started = format_by_start(head)
+    # Programs export RTF, pages and web archives under the names of Word and Excel files.
+    if started and (started == "rtf" or named in ("unnamed", "unsupported")):
+        return started
+    return "plain" if named == "rtf" else named
 
 
 @contextmanager

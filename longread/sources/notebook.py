@@ -8,7 +8,8 @@ from typing import Any
 import nbformat
 from markdown_it import MarkdownIt
 
-from longread.sources.html import parse_markup, write_markup
+from longread.sources.html import parse_markup
+from longread.sources.html.writer import PageWriter
 from longread.sources.text import decode
 from longread.sources.typeset import TextBuilder
 from longread.text.document import Document
@@ -20,7 +21,7 @@ _OVERWRITTEN = re.compile(r"^.*\r(?=.)", re.MULTILINE)  # what a progress bar dr
 def read(data: bytes) -> Document:
     # Unlike `nbformat.reads`, this skips validation, which is slow and says nothing about the text.
     notebook = nbformat.convert(nbformat.reader.reads(decode(data)), 4)
-    markdown = MarkdownIt().enable("table")
+    markdown = MarkdownIt().enable(["table", "strikethrough"])
     builder = TextBuilder()
     headings: list[tuple[object, str]] = []
     for number, cell in enumerate(notebook.cells):
@@ -28,8 +29,8 @@ def read(data: bytes) -> Document:
             markup = markdown.render(cell.source)
         else:
             markup = "".join(f"<pre>{escape(text.rstrip())}</pre>" for text in (cell.source, *_outputs(cell)))
-        headings += write_markup(builder, parse_markup(markup), number)
-    return Document(builder.text(), "typeset", sections=builder.sections(headings))
+        headings += PageWriter(builder, number).write(parse_markup(markup))
+    return builder.document(headings)
 
 
 def _outputs(cell: Any) -> Iterator[str]:

@@ -29,6 +29,9 @@ class Document:
     unread_pages: tuple[int, ...] = ()  # 1-based physical pages that hold only a picture of text
     missing_parts: tuple[str, ...] = ()  # chapters that the file lists but does not hold
     protected: bool = False  # opened with the user's password, so it must not be stored unasked
+    # Places finer than a section, such as a sheet's rows. There may be a million, so they are two flat tuples.
+    place_starts: tuple[int, ...] = ()  # ascending
+    place_names: tuple[str, ...] = ()  # one for each start; an empty name ends the place before it
 
     def page_at(self, offset: int) -> int | None:
         """The 1-based physical page that holds the offset."""
@@ -37,6 +40,11 @@ class Document:
     def section_at(self, offset: int) -> str | None:
         count = bisect_right(self.sections, offset, key=lambda section: section.start)
         return self.sections[count - 1].title if count else None
+
+    def place_at(self, offset: int) -> str | None:
+        """Where in its section the offset is, such as "row 14" or "00:12:31"."""
+        count = bisect_right(self.place_starts, offset)
+        return (self.place_names[count - 1] or None) if count else None
 
     def line_at(self, offset: int) -> int | None:
         """The 1-based line that holds the offset."""

@@ -108,11 +108,9 @@ def xhtml(body, head=""):
     )
 
 
-def epub(hrefs, members, extra_items=""):
+def epub(hrefs, members, extra_items="", media_type="application/xhtml+xml"):
     """The spine is `hrefs`. The package file is OPS/book.opf, and `members` are named by their path in the zip."""
-    items = "".join(
-        f'<item id="c{n}" href="{href}" media-type="application/xhtml+xml"/>' for n, href in enumerate(hrefs)
-    )
+    items = "".join(f'<item id="c{n}" href="{href}" media-type="{media_type}"/>' for n, href in enumerate(hrefs))
     spine = "".join(f'<itemref idref="c{n}"/>' for n in range(len(hrefs)))
     package = f'<package xmlns="http://www.idpf.org/2007/opf"><manifest>{extra_items}{items}</manifest><spine>{spine}</spine></package>'
     container = (

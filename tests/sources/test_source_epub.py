@@ -97,6 +97,12 @@ def test_drm_that_lists_nothing_as_encrypted():
     assert "Kobo DRM" in refusal(epub(["a.xhtml"], {"OPS/a.xhtml": bytes(range(256)), "rights.xml": "<kdrm/>"}))
 
 
+def test_a_book_of_pictures_is_not_called_damaged():
+    as_pages = epub(["a.xhtml"], {"OPS/a.xhtml": xhtml("<img src='a.png'/>")})
+    as_pictures = epub(["a.png"], {"OPS/a.png": "?"}, media_type="image/png")
+    assert refusal(as_pages) == refusal(as_pictures) == "holds only pictures, and no text"
+
+
 def test_damaged_books():
     for data in (epub(SPINE, CHAPTERS)[:200], zipped({"mimetype": "application/epub+zip"}), b"not a zip"):
         assert "damaged" in refusal(data, "book.epub")

@@ -1,5 +1,5 @@
 import pytest
-from source_builders import read, refusal, titled, xhtml
+from source_builders import HARBOUR, read, refusal, titled, xhtml
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from source_builders import read, refusal, titled, xhtml
         ("<p>Shown<span hidden=''> not</span><span style='display: none'> not</span>.</p>", "Shown."),
         ("<p>The storm<a epub:type='noteref' href='n.xhtml#1'>1</a> came.</p>", "The storm came."),
         ("<p>It<sup><a href='#n'>2</a></sup> came<a href='#m'>[3]</a>, see <a href='#s'>4</a>.</p>", "It came, see 4."),
-        ("<p>Ten m<sup>2</sup>.</p>", "Ten m2."),
+        ("<p>Ten m<sup>2</sup>.</p>", "Ten m²."),
         (
             "<p>The <span epub:type='pagebreak'>12</span>storm <span class='pagenum'>{13}</span>came.</p>",
             "The storm came.",
@@ -41,6 +41,95 @@ from source_builders import read, refusal, titled, xhtml
 def test_markup_becomes_the_text_that_a_reader_sees(body, expected):
     document = read(xhtml(body).encode(), "page.html")
     assert (document.text, document.kind) == (expected, "typeset")
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("2<sup>2<sup>3</sup></sup>, CO<sub>2</sub>, 1<sup>st</sup>, Acme<sup>®</sup>", "2^(2^3), CO₂, 1st, Acme®"),
+        ("<style>.n{vertical-align:super}</style>48<span class=n>2</span>", "48²"),
+        ("<style>.o{text-decoration:line-through red}</style><b class=o>40</b>55", "[struck out: 40] 55"),
+        ("50 <font face=Symbol>m</font>g", "50 μg"),
+        ("<math><mn>1</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>l", "1 1/2 l"),
+        ("<math><msup><mn>10</mn><mrow><mo>−</mo><mn>3</mn></mrow></msup><annotation>no</annotation></math>", "10⁻³"),
+        ("<span style='display:none'><math><msqrt><mn>2</mn></msqrt></math></span><img>", "√2"),
+        ("<p style='display:flex'><span>10</span><span>20</span></p>", "10 20"),
+        (
+            "<ol type=a><li><p>A<ol type=I reversed><li>B<li>C</ol><li><li value=27>D</ol>",
+            "a. A\n\nII. B\n\nI. C\n\naa. D",
+        ),
+        ("<style>ol{list-style:lower-roman}</style><ol><li hidden>A<li>B</ol>", "i. B"),
+        ("<ol style='list-style:none'><li>1) A</ol>", "1) A"),
+        (
+            "<input type=radio>Yes<input type=radio checked>No <input value=Ann><input type=hidden value=x>",
+            "☐ Yes ☒ No Ann",
+        ),
+        ("Berth: <select><option>North<option selected>South</select>", "Berth: South"),
+    ],
+)
+def test_what_position_and_drawing_say_is_spelled_out(page, expected):
+    assert read(page.encode(), "a.html").text == expected
+
+
+@pytest.mark.parametrize(
+    ("sheet", "shown"),
+    [
+        ("div > .a {display: none}", False),
+        ("<!-- p {visibility: hidden} -->", False),
+        ("@media screen {#b {display: none}} .a {display: block}", False),
+        (".a {display: none !important} #b {display: block}", False),
+        (".a {display: none} #b {display: block}", True),
+        (".a {display: none} @media (min-width: 40em) {.a {display: block}}", True),
+        ("@media print {.a {display: none}} @media (max-width: 40em) {.a {display: none}}", True),
+        (".a::before, .a:hover, .a:unknown {display: none} body {display: none}", True),
+    ],
+)
+def test_the_cascade_decides_what_is_hidden(sheet, shown):
+    page = f"<style>{sheet}</style><div><p class=a id=b>Maybe</p>Always</div>"
+    assert read(page.encode(), "a.html").text == "Maybe\n\n" * shown + "Always"
+
+
+def test_a_panel_that_a_click_unfolds_is_read():
+    assert read(b"<button aria-controls=a>Fee?</button><p id=a hidden>55", "a.html").text == "Fee?\n\n55"
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            "<tr><th rowspan=2>Quay<th colspan=2>Crates<tr><th>In<th>Out<tr><td>N<td>1",
+            "Quay\tCrates\tCrates\nQuay\tIn\tOut\nN\t1\t",
+        ),
+        ("<tr><td>A<td rowspan=0>B<td>C<tr><td>1<td>3", "A\tB\tC\n1\tB\t3"),
+        ("<tfoot><tr><td colspan=2>Sum<td>9</tfoot><thead><tr><th rowspan=9>A<th>B<th>C</thead>", "A\tB\tC\nSum\t\t9"),
+        (
+            "<caption>Fees</caption><tr><th>A<th>B<tr><td>1<td><ul>" + "<li>x" * 5 + "</ul>",
+            "Fees\n\nA\tB\n1\tx x x x x",
+        ),
+        ("<tr><th>A<th>B<tr><td style='visibility:hidden'>0<td><table><tr><td>1<td>2</table>", "A\tB\n\t1 2"),
+        ("<tr><td><p>Laid out.</p><table><tr><td>1<td>2</table>", "Laid out.\n\n1\t2"),
+    ],
+)
+def test_every_row_has_a_cell_for_every_column(rows, expected):
+    assert read(f"Before<table>{rows}</table>After".encode(), "a.html").text == f"Before\n\n{expected}\n\nAfter"
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("<header><a>Home</a><h1>Pier</h1></header><div role=main>Text.</div><div>Cookies?</div>", "Pier\n\nText."),
+        (f"<main>Text.</main><p>{HARBOUR} {HARBOUR}</p><aside>Ads</aside>", f"Text.\n\n{HARBOUR} {HARBOUR}"),
+        (
+            "<article>Text.<footer>By Ann</footer></article><p>More.</p><footer>Legal</footer>",
+            "Text.\n\nBy Ann\n\nMore.",
+        ),
+        ("<div role=navigation>Home</div>Text.<footer>Total 420</footer>", "Text.\n\nTotal 420"),
+        ("<nav>Home</nav>", "Home"),
+    ],
+    ids=range(5),
+)
+def test_menus_are_left_out_and_doubtful_text_is_kept(page, expected):
+    assert read(page.encode(), "a.html").text == expected
 
 
 def test_headings_are_sections():

@@ -77,7 +77,7 @@ def test_a_pdf_is_known_by_its_content(name):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "a.png", "unsupported"),
         (bytes(4096), "blank.img", "empty"),
         (zipped({"a": "b"}), "a.zip", "unsupported"),
-        (b"{\\rtf1 words}", "-", "unsupported"),
+        (b"\xd0\xcf\x11\xe0 words", "-", "unsupported"),
     ],
     ids=range(6),
 )

@@ -1,0 +1,1 @@
+"""Word, PowerPoint and Excel files in the Office Open XML formats."""
