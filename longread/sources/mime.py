@@ -2,6 +2,8 @@
 
 import email
 import email.policy
+import quopri
+import re
 from email.message import Message
 
 import webencodings
@@ -10,9 +12,12 @@ from longread.sources import limits
 from longread.sources.text import decode
 from longread.sources.typeset import one_line
 
+_PADDED_BREAK = re.compile(r"=[ \t]++(?=\r?\n)")
+
 
 def parse_message(data: bytes) -> Message:
-    return email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return email.message_from_bytes(data if b"\n" in data else data.replace(b"\r", b"\n"))
 
 
 def header(message: Message, name: str) -> str:
@@ -26,6 +31,11 @@ def header_text(value: str) -> str:
 
 
 def content_of(part: Message) -> bytes:
+    # Mail servers may pad a line, and Python's decoder then misses the soft break at its end.
+    if header(part, "Content-Transfer-Encoding").lower() == "quoted-printable":
+        encoded = part.get_payload()
+        if isinstance(encoded, str) and encoded.isascii():
+            return quopri.decodestring(_PADDED_BREAK.sub("=", encoded).encode())
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
 

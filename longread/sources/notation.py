@@ -14,8 +14,9 @@ _SCRIPT_FIGURES = {
     "super": str.maketrans(_FIGURES, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"),
     "sub": str.maketrans(_FIGURES, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎"),
 }
-# As in 1st, XIXe and Mme: these are raised for looks alone.
-_WORD_ENDING = re.compile(r"st|nd|rd|th|[eè]re?s?|(i?[eè])?mes?|es?|res?|lles?|nde|[ºª]", re.IGNORECASE)
+# As in 1st, XIXe, Mme and a trade mark: these are raised for looks alone.
+_WORD_ENDING = re.compile(r"st|nd|rd|th|[eè]re?s?|(i?[eè])?mes?|es?|res?|lles?|nde|tm|[ºª]", re.IGNORECASE)
+_LONGEST_SCRIPT = 60  # anything longer is small print
 _ONE_TERM = re.compile(r"\d+([.,]\d+)?|[^\W\d]+|\([^()]*\)|.?")
 _SIGN = re.compile(r"[-−–(▲△]|\b[CD]R\b", re.IGNORECASE)
 
@@ -31,7 +32,8 @@ PLAIN = Look()
 
 
 def spelled_out(text: str, look: Look) -> str:
-    if look.script and not (look.script == "super" and _WORD_ENDING.fullmatch(text)):
+    is_for_looks = len(text) > _LONGEST_SCRIPT or (look.script == "super" and _WORD_ENDING.fullmatch(text))
+    if look.script and not is_for_looks:
         text = scripted(text, look.script)
     if look.struck:
         # A citation may quote any one sentence, so each carries the warning.

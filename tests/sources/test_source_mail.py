@@ -36,6 +36,12 @@ def test_wrapped_lines_are_joined(body, settings, expected):
     assert read(bytes(message(body, params=settings)), "a.eml").text == HEAD + expected
 
 
+@pytest.mark.parametrize(("line_end", "padding"), [("\r", ""), ("\r\n", "  ")])
+def test_soft_breaks_with_other_line_ends(line_end, padding):
+    lines = ["Content-Type: text/plain", "Content-Transfer-Encoding: quoted-printable", "", f"har={padding}", "bour"]
+    assert read(line_end.join(lines).encode(), "a.eml").text == "harbour"
+
+
 def test_one_form_of_the_body_and_every_attachment_read_or_named():
     built = message("View this in a browser.")
     built.add_alternative("<table><tr><td>Deck<td>420</table>", subtype="html")
