@@ -7,15 +7,29 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from longread.errors import LongreadError
+
 CPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 GPU_MODEL = "hyen/CEPED-LLaMA-2-Chat-7B"
 DEFAULT_HITS = 5
 DEFAULT_WORDS = 200
 VALIDATED_MEMORY_TOKENS = 128 * 1024  # the most that CEPE's authors tested
+_LONGEST_QUESTION = 1000  # characters
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread")).expanduser().absolute()
+    """The real path, so that every spelling of one folder finds the same server."""
+    folder = Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread"))
+    return Path(os.path.realpath(folder.expanduser()))
+
+
+def checked_question(question: str) -> str:
+    """The question on one line, and in valid Unicode."""
+    if not question.strip():
+        raise LongreadError("the question is empty")
+    if len(question) > _LONGEST_QUESTION:
+        raise LongreadError(f"the question is longer than {_LONGEST_QUESTION} characters; pass long text as a source")
+    return " ".join(question.encode(errors="replace").decode().split())
 
 
 class Precision(StrEnum):
@@ -63,3 +77,10 @@ class SourceOptions:
     list_skipped: bool = False
     cache: bool = True
     keep: bool = False  # store piped and password-protected input too
+
+    def __post_init__(self) -> None:
+        for name in ("include", "exclude"):
+            globs = getattr(self, name) or ()
+            # One glob given alone would be taken a character at a time, and its "*" would match every file.
+            globs = [globs] if isinstance(globs, str | os.PathLike) else globs
+            object.__setattr__(self, name, tuple(map(os.fspath, globs)))
