@@ -38,9 +38,10 @@ def forget(sources: Annotated[list[str], Argument(metavar="SOURCE...", help="As 
     from longread.corpus.ingest import cache_name
     from longread.store import Cache
 
+    names = [cache_name(source) for source in sources]  # a bad one is refused before anything goes
     with Cache() as cache:
-        for source in sources:
-            removed = cache.forget(cache_name(source))
+        for source, name in zip(sources, names, strict=True):
+            removed = cache.forget(name)
             render.show(f"{source}: {'forgotten' if removed else 'nothing was stored'}", wrap=False)
 
 

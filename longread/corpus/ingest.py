@@ -4,7 +4,8 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,14 @@ from longread import progress
 from longread.corpus.narrowing import narrow
 from longread.errors import SourceError
 from longread.options import SourceOptions
-from longread.sources import STDIN, Skipped, SourceFile, discover, parse, variant
+from longread.sources import STDIN, Skipped, SourceFile, discover, parse, secrets, variant
 from longread.store import MODEL_PREFIX, Cache, Entry
-from longread.store.keys import key_of
+from longread.store.contents import entry_key
 from longread.text.document import Document, Page, Section
 
 Source = str | os.PathLike[str] | SourceFile
+# The record's name says whether masking changed the text.
+_AS_WRITTEN, _MASKED = "document", "masked-document"
 
 
 class OpenFile(NamedTuple):
@@ -30,6 +33,8 @@ class OpenFile(NamedTuple):
 
 def cache_name(source: str) -> str:
     """What the cache lists a source as."""
+    if not source:  # as a path it would mean the working folder, and it is usually an unset shell variable
+        raise SourceError('""', "no such file or folder")
     return source if source == STDIN or source.startswith(MODEL_PREFIX) else os.path.realpath(source)
 
 
@@ -43,6 +48,7 @@ def open_sources(sources: Sequence[Source], options: SourceOptions, cache: Cache
             found[os.fspath(source)] = list(discover(os.fspath(source), options.include, options.exclude))
     skipped: list[Skipped] = []
     seen: set[str] = set()
+    masked: list[str] = []
     with progress.step("Reading", sum(map(len, found.values()))) as advance:
         for name, files in found.items():
             skipped_before = len(skipped)
@@ -52,7 +58,11 @@ def open_sources(sources: Sequence[Source], options: SourceOptions, cache: Cache
                 elif (identity := cache_name(file.name)) not in seen:
                     seen.add(identity)
                     try:
-                        yield _open(file, name, STDIN if file.piped else identity, options, cache)
+                        document, entry, has_masks = _load(file, STDIN if file.piped else identity, options, cache)
+                        if has_masks:
+                            file = replace(file, name=file.masked_name)
+                            masked.append(file.name)
+                        yield _open(file, name, document, entry, options)
                     except SourceError as error:
                         if not file.in_folder:
                             raise
@@ -61,11 +71,20 @@ def open_sources(sources: Sequence[Source], options: SourceOptions, cache: Cache
             if len(skipped) - skipped_before == len(files):
                 detail = f" ({_tally(skipped[skipped_before:])})" if files else ""
                 raise SourceError(name, f"holds no readable files{detail}")
-    if options.list_skipped:
+    _report(skipped, masked, options.list_skipped)
+
+
+def _report(skipped: list[Skipped], masked: list[str], by_name: bool) -> None:
+    if by_name:
         for name, reason in skipped:
             progress.notice(f"skipped {name}: {reason}")
-    elif skipped:
+        for name in masked:
+            progress.notice(f"masked the secrets in {name}")
+        return
+    if skipped:
         progress.notice(f"{_tally(skipped)}; --list-skipped names them")
+    if masked:
+        progress.notice(f"masked the secrets in {masked[0] if len(masked) == 1 else f'{len(masked)} files'}")
 
 
 def _tally(skipped: list[Skipped]) -> str:
@@ -74,8 +93,7 @@ def _tally(skipped: list[Skipped]) -> str:
     return f"skipped {len(skipped)} file{'s' * (len(skipped) > 1)}: {counts}"
 
 
-def _open(file: SourceFile, source: str, identity: str, options: SourceOptions, cache: Cache) -> OpenFile:
-    document, entry = _load(file, identity, options, cache)
+def _open(file: SourceFile, source: str, document: Document, entry: Entry, options: SourceOptions) -> OpenFile:
     if document.unread_pages:
         pages = ", ".join(map(str, document.unread_pages))
         progress.notice(f"{file.name}: scanned pages were not read: {pages}; install the `ocr` extra to read them")
@@ -86,20 +104,24 @@ def _open(file: SourceFile, source: str, identity: str, options: SourceOptions, 
     return OpenFile(file.name, title, document, narrow(file.name, document, options.pages, options.chapters), entry)
 
 
-def _load(file: SourceFile, identity: str, options: SourceOptions, cache: Cache) -> tuple[Document, Entry]:
+def _load(file: SourceFile, identity: str, options: SourceOptions, cache: Cache) -> tuple[Document, Entry, bool]:
+    """The document, its entry, and whether it had secrets to mask."""
     data, unkept = file.read(), Entry(None, "", identity)
-    key = key_of(data, variant(file))
+    reading = variant(file), file.hides_secrets and secrets.variant(identity)
+    public = cache.entry(entry_key(data, *reading), identity)
     # A kept copy of a protected file opens only with its password, as the file itself does.
-    public, protected = cache.entry(key, identity), cache.entry(key_of(key, options.password), identity)
+    protected = cache.entry(entry_key(data, *reading, options.password), identity) if options.password else unkept
     if file.piped and not options.keep:
         public = protected = unkept
-    for entry in (public, protected) if options.password else (public,):
-        if stored := entry.get("document"):
-            return _decode(stored), entry
-    document = parse(file, data, options.password)
+    for entry, record in product((public, protected), (_AS_WRITTEN, _MASKED)):
+        if stored := entry.get(record):
+            return _decode(stored), entry, record == _MASKED
+    written = parse(file, data, options.password)
+    document = secrets.masked(written, identity) if file.hides_secrets else written
     entry = public if not document.protected else protected if options.keep else unkept
-    entry.put("document", json.dumps(asdict(document), ensure_ascii=False).encode(errors="surrogatepass"))
-    return document, entry
+    record = _AS_WRITTEN if document == written else _MASKED
+    entry.put(record, json.dumps(asdict(document), ensure_ascii=False).encode(errors="surrogatepass"))
+    return document, entry, record == _MASKED
 
 
 def _decode(stored: bytes) -> Document:

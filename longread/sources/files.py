@@ -10,6 +10,9 @@ from longread.errors import SourceError
 from longread.sources import limits
 
 STDIN = "-"
+# A file read from a folder has its secrets masked, and a file that is named does not. So a citation must say which text
+# it counts in. It puts this before the file's name: still the file's path to any program, and a sign to longread.
+_MASK_MARK = f"{os.sep}."
 
 
 class Skipped(NamedTuple):
@@ -22,6 +25,16 @@ class SourceFile:
     name: str  # a path that `longread text` accepts
     in_folder: bool
     piped: bool  # can be read only once
+
+    @property
+    def hides_secrets(self) -> bool:
+        return self.in_folder or self.name == self.masked_name
+
+    @property
+    def masked_name(self) -> str:
+        """The path under which `longread text` prints this file with its secrets masked."""
+        folder, name = os.path.split(self.name)
+        return self.name if folder.endswith(_MASK_MARK) else f"{folder or '.'}{_MASK_MARK}{os.sep}{name}"
 
     def read(self) -> bytes:
         try:

@@ -1,4 +1,4 @@
-"""What a folder read leaves out: files that no one asks questions about, and files that hold secrets."""
+"""What a folder read leaves out: files that no one asks questions about, and files that are nothing but secrets."""
 
 import fnmatch
 import re
@@ -44,11 +44,6 @@ _LEFT_OUT_FOLDERS = {
 # These belong to tools, not to the user, so they are not even reported.
 BOOKKEEPING = frozenset({".git", ".hg", ".svn", "__pycache__", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"})
 
-# The key itself must follow its header: code that only mentions the header is no secret.
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----.{0,200}?[A-Za-z0-9+/]{40}|PuTTY-User-Key-File-\d: ",
-    re.DOTALL,
-)
 _MINIFIABLE_SUFFIXES = frozenset({".js", ".mjs", ".cjs", ".css", ".svg"})
 _MINIFIED_LINE_LENGTH = 300
 
@@ -73,8 +68,6 @@ def is_minifiable(suffix: str) -> bool:
 def reason_by_content(text: str, minifiable: bool) -> str | None:
     if "\0" in text:
         return "binary"
-    if _PRIVATE_KEY.search(text):
-        return "credentials"
     if minifiable and len(text) > _MINIFIED_LINE_LENGTH * (text.count("\n") + 1):
         return "minified"
     return None

@@ -9,13 +9,14 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from longread import progress
 from longread.errors import LongreadError
 from longread.options import cache_folder
-from longread.store import database, tensor_files
+from longread.store import database, forgetting, tensor_files
 from longread.store.entry import Entry
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Cache:
         self.folder = cache_folder()
         self.failure: str | None = None  # why something could not be read or stored
         self._enabled = enabled
-        self._capacity = _capacity()
+        self.capacity = _capacity()  # bytes
         self._file = self.folder / "longread.sqlite3"
         self._tensors = self.folder / "longread-tensors"
         self._database: sqlite3.Connection | None = None
@@ -61,14 +62,16 @@ class Cache:
         rows = self._insist(lambda db: db.execute(query).fetchall()) if self._file.exists() else None
         return [CachedSource(os.fsdecode(path), size, used) for path, size, used in rows or []]
 
+    def size_of(self, entry: Entry) -> int:
+        query = "SELECT TOTAL(size) FROM records WHERE key = ?"
+        return int(self._attempt(lambda db: db.execute(query, (entry.key,)).fetchone()[0]) or 0)
+
     def forget(self, source: str) -> int:
-        """Removes every version of a source, or of all files in a folder, and returns how many there were."""
-        path = os.fsencode(source)
-        prefix = path.rstrip(os.fsencode(os.sep)) + os.fsencode(os.sep)
-        query = "SELECT DISTINCT key FROM sources WHERE path = ? OR substr(path, 1, ?) = ?"
+        """Removes every version and copy of a source, or of all files in a folder, and returns how many there were."""
 
         def remove(db: sqlite3.Connection) -> int:
-            return self._remove(db, [key for (key,) in db.execute(query, (path, len(prefix), prefix))])
+            listed = [(os.fsdecode(path), key) for path, key in db.execute("SELECT path, key FROM sources")]
+            return self._remove(db, list(forgetting.keys_of(source, listed)))
 
         return (self._insist(remove) if self._file.exists() else 0) or 0
 
@@ -106,11 +109,11 @@ class Cache:
             if self._database is None:
                 if not self._file.exists():  # tensors that nothing lists could never be forgotten
                     shutil.rmtree(self._tensors, ignore_errors=True)
-                self._database = database.connect(self._file)
+                self._database = database.connect(self._file, self._remove)
             with self._database:
                 return action(self._database)
-        except (sqlite3.Error, OSError) as error:
-            if retry and database.is_damage(error, self._file) and os.access(self.folder, os.W_OK):
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            if retry and os.access(self.folder, os.W_OK) and database.is_damage(error, self._file):
                 self._delete_files()
                 return self._attempt(action, retry=False, quiet=quiet)
             if self.failure is None:
@@ -152,21 +155,22 @@ class Cache:
         query = "SELECT key, SUM(size) FROM entries JOIN records USING (key) GROUP BY key ORDER BY used DESC"
         kept, evicted = 0, []
         for key, size in db.execute(query).fetchall():
-            kept += size * (size <= self._capacity)  # an entry that can never fit does not push out the others
-            if max(kept, size) > self._capacity:
+            kept += size * (size <= self.capacity)  # an entry that can never fit does not push out the others
+            if max(kept, size) > self.capacity:
                 evicted.append(key)
         self._remove(db, evicted)
 
 
 def _register(db: sqlite3.Connection, entry: Entry) -> None:
-    touch = "INSERT INTO entries VALUES (?, ?) ON CONFLICT DO UPDATE SET used = excluded.used"
-    db.execute(touch, (entry.key, time.time()))
+    # Two statements, since older SQLite has no upsert, and REPLACE would delete the entry's records.
+    if not db.execute("UPDATE entries SET used = ? WHERE key = ?", (time.time(), entry.key)).rowcount:
+        db.execute("INSERT INTO entries VALUES (?, ?)", (entry.key, time.time()))
     db.execute("INSERT OR IGNORE INTO sources VALUES (?, ?)", (os.fsencode(entry.source), entry.key))
 
 
 def _capacity() -> float:
     setting = os.environ.get("LONGREAD_CACHE_GB") or _DEFAULT_GIGABYTES
-    try:
-        return float(setting) * 1e9
-    except ValueError:
-        raise LongreadError(f"LONGREAD_CACHE_GB={setting}: not a number of gigabytes") from None
+    with suppress(ValueError):
+        if float(setting) >= 0:
+            return float(setting) * 1e9
+    raise LongreadError(f"LONGREAD_CACHE_GB={setting}: not a number of gigabytes")

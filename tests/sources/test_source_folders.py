@@ -7,9 +7,8 @@ import pytest
 from source_builders import Pdf, read, refusal
 
 from longread.errors import SourceError
+from longread.options import SourceOptions
 from longread.sources import STDIN, Skipped, SourceFile, discover, limits, parse
-
-KEY_HEADER = "-----BEGIN OPENSSH " + "PRIVATE KEY-----"
 
 
 @pytest.fixture(autouse=True)
@@ -77,6 +76,13 @@ def test_include_and_exclude():
     assert found("r", include=["./docs/**"]) == found("r", include=["docs"]) == ["r/docs/b.md"]
 
 
+@pytest.mark.parametrize("glob", ["*.py", Path("*.py"), ["*.py"]])
+def test_one_glob_needs_no_list(glob):
+    create("r/a.py r/b.md")
+    options = SourceOptions(include=glob, exclude=glob)
+    assert (found("r", include=options.include), found("r", exclude=options.exclude)) == (["r/a.py"], ["r/b.md"])
+
+
 def test_names_that_are_left_out_are_read_when_asked_for():
     reasons = {
         "r/.env": "credentials",
@@ -96,20 +102,14 @@ def test_names_that_are_left_out_are_read_when_asked_for():
 @pytest.mark.parametrize(
     ("name", "text", "reason"),
     [
-        ("deploy", f"{KEY_HEADER}\n{'A' * 64}\n", "credentials"),
-        ("account.json", f'{{"key": "{KEY_HEADER}\\n{"A" * 64}"}}', "credentials"),
         ("bundle.js", "var a=1;" * 500, "minified"),
         ("table.dat", "head\0tail", "binary"),
     ],
-    ids=range(4),
+    ids=range(2),
 )
 def test_content_that_is_left_out_only_in_a_folder(name, text, reason):
     assert refusal(text.encode(), name, in_folder=True) == reason
     assert read(text.encode(), name).text == text
-
-
-def test_code_that_only_mentions_a_key_is_read():
-    assert KEY_HEADER in read(f'HEADER = "{KEY_HEADER}"\n'.encode(), "keys.py", in_folder=True).text
 
 
 def test_links_and_pipes_are_never_followed():
