@@ -74,6 +74,8 @@ class Longread:
         settings = SourceOptions(**options)
         files = chunks = tokens = 0
         unread: dict[str, list[int]] = {}
+        stored = 0
+        counted: set[str] = set()  # identical files share an entry
         with Cache() as cache:
             for file in open_sources(_listed(sources), settings, cache):
                 if file.entry.cache is None or not settings.cache:
@@ -81,6 +83,11 @@ class Longread:
                 indexed = self._prepare(file)
                 if cache.failure:
                     raise LongreadError(f"{cache.folder}: the index cannot be stored ({cache.failure})")
+                stored += 0 if file.entry.key in counted else cache.size_of(file.entry)
+                counted.add(file.entry.key)
+                if stored > cache.capacity:
+                    cap = f"{cache.capacity / 1e9:g} GB"
+                    raise LongreadError(f"{file.name}: the index outgrows the cache's {cap}; raise LONGREAD_CACHE_GB")
                 files, chunks, tokens = files + 1, chunks + len(indexed.tokens), tokens + int(indexed.tokens.sum())
                 unread |= unread_pages([indexed])
         return IndexResult(files, chunks, tokens, unread)
