@@ -48,7 +48,7 @@ def test_a_running_server():
         assert stat.S_IMODE(path.stat().st_mode) == 0o600 and stat.S_IMODE(path.parent.stat().st_mode) == 0o700
         assert "already running" in longread("serve", status=2).stderr
 
-        for request in (b"\xff not json\n", b'["/", {"command": "ask"}]\n'):
+        for request in (b"\xff not json\n", b'["/", {}, {"command": "ask"}]\n'):
             with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
                 connection.connect(str(path))
                 connection.sendall(request)

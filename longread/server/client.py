@@ -2,11 +2,11 @@
 
 import base64
 import json
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, replace
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,19 +21,23 @@ _GREETING_SECONDS = 2
 
 def run_job(job: Job) -> Iterator[Result]:
     delivered = 0
-    with ExitStack() as stack:
-        if server := _connect(stack):
-            job = _with_pipes_read(job)
+    while rest := job.rest(delivered):
+        with ExitStack() as stack:
+            if not (server := _connect(stack)):
+                break
+            if not delivered:  # a pipe can be read only once
+                job = rest = _with_pipes_read(job)
             try:
-                for result in _run_remotely(job, *server):
+                for result in _run_remotely(rest, *server):
                     delivered += 1
                     yield result
-                return
             except (OSError, ValueError):
                 progress.notice("the server stopped; going on without it")
-    from longread.api import Longread
+                break
+    if rest := job.rest(delivered):
+        from longread.api import Longread
 
-    yield from islice(job.run(Longread(**vars(job.models))), delivered, None)
+        yield from rest.run(Longread(**vars(job.models)))
 
 
 def _connect(stack: ExitStack) -> tuple[socket.socket, BinaryIO] | None:
@@ -61,11 +65,12 @@ def _with_pipes_read(job: Job) -> Job:
 
 
 def _run_remotely(job: Job, connection: socket.socket, replies: BinaryIO) -> Iterator[Result]:
-    protocol.send(connection, str(Path.cwd()), asdict(job))
+    settings = {name: os.environ.get(name, "") for name in protocol.CLIENT_SETTINGS}
+    protocol.send(connection, str(Path.cwd()), settings, asdict(job))
     listener = progress.current_listener()
     while True:
         kind, *arguments = json.loads(replies.readline())  # an empty line, from a dead server, is a ValueError
-        if kind == "done":
+        if kind in ("done", "later"):
             return
         if kind == "error":
             raise LongreadError(*arguments)

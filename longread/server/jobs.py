@@ -1,11 +1,11 @@
 """One command's work as plain data, so that it runs alike in this process and in the server."""
 
 import base64
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Generator
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from longread.options import ModelOptions, SourceOptions
+from longread.options import ModelOptions, SourceOptions, checked_question
 from longread.sources import SourceFile
 
 if TYPE_CHECKING:
@@ -32,12 +32,22 @@ class Job:
     arguments: dict[str, Any] = field(default_factory=dict)
     piped: dict[str, str] = field(default_factory=dict)  # base64, by source: pipes that the client has read
 
+    def __post_init__(self) -> None:
+        for question in self.queries:  # now, since the sources can take minutes to read
+            checked_question(question)
+        if focus := self.arguments.get("focus"):
+            checked_question(focus)
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Job":
         models, reading = ModelOptions(**fields.pop("models")), SourceOptions(**fields.pop("reading"))
         return cls(models=models, reading=reading, **fields)
 
-    def run(self, reader: "Longread") -> Iterator[Result]:
+    def rest(self, delivered: int) -> "Job | None":
+        """What is left to do after so many results."""
+        return replace(self, queries=self.queries[delivered:]) if delivered < max(1, len(self.queries)) else None
+
+    def run(self, reader: "Longread") -> Generator[Result, None, None]:
         sources = [
             _ReadPipe(name, False, True, base64.b64decode(self.piped[name])) if name in self.piped else name
             for name in self.sources

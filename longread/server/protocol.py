@@ -1,7 +1,8 @@
 """Where the server listens, and how messages are framed.
 
-The server greets with its version. The client sends its folder and a job. The server then sends the job's progress
-and results, each as `[kind, *arguments]`, and ends with "done" or "error".
+The server greets with its version. The client sends its folder, its settings and a job. The server then sends the job's
+progress and results, each as `[kind, *arguments]`, and ends with "done" or "error". To a client that has fallen behind
+it ends with "later", and the client sends the rest of the job once it has caught up.
 """
 
 import json
@@ -16,6 +17,7 @@ from longread.options import cache_folder
 from longread.store.keys import key_of
 
 SUPPORTED = hasattr(socket, "AF_UNIX") and hasattr(os, "getuid")
+CLIENT_SETTINGS = ("LONGREAD_CACHE_GB",)  # read from the environment during a job, so the client's must apply
 
 
 def socket_path() -> Path:
@@ -30,5 +32,9 @@ def is_private(folder: Path) -> bool:
     return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
 
 
+def framed(*message: Any) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
 def send(connection: socket.socket, *message: Any) -> None:
-    connection.sendall(json.dumps(message).encode() + b"\n")
+    connection.sendall(framed(*message))

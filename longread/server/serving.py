@@ -1,58 +1,43 @@
 """Keeps models loaded, and runs clients' jobs one at a time in the order in which they arrive."""
 
+import _thread
 import fcntl
 import gc
 import json
 import os
 import queue
+import signal
 import socket
 import sys
 import threading
-from contextlib import suppress
+import traceback
+from contextlib import closing, suppress
+from itertools import takewhile
 from pathlib import Path
-from typing import NoReturn
+from types import FrameType
+from typing import NamedTuple, NoReturn
 
 from longread import __version__, progress
 from longread.api import Longread
 from longread.errors import LongreadError, describe
-from longread.options import ModelOptions
+from longread.options import ModelOptions, cache_folder
 from longread.server import protocol
 from longread.server.jobs import Job
+from longread.server.relay import ClientGone, Relay
 
 _LARGEST_REQUEST = 1 << 30
-_STALLED_SECONDS = 600  # a client that stops reading, such as a suspended one, is dropped after this long
-
-Waiting = queue.Queue[tuple[socket.socket, str, Job]]
-
-
-class _ClientGone(BaseException):
-    """Not an Exception, so that no handler on the way up takes it for a failure of the work."""
+_PATIENCE_SECONDS = 1  # with a client that has stopped reading, as one behind a pager does
+_INTERRUPT_SECONDS = 0.1  # between tries to stop the work of a client that has gone
 
 
-class _Relay(progress.Listener):
-    """Work reports often, so this is also where a client that has gone is noticed."""
+class _Request(NamedTuple):
+    relay: Relay
+    folder: str
+    settings: dict[str, str]
+    job: Job
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._connection = connection
 
-    def send(self, *message: object) -> None:
-        try:
-            protocol.send(self._connection, *message)
-        except OSError as error:
-            raise _ClientGone from error
-
-    def notice(self, message: str) -> None:
-        self.send("notice", message)
-
-    def begin(self, label: str, total: int | None, in_bytes: bool) -> None:
-        self.send("begin", label, total, in_bytes)
-
-    def advance(self, amount: int) -> None:
-        self.send("advance", amount)
-
-    def end(self) -> None:
-        with suppress(_ClientGone):  # steps also end while the work is being abandoned
-            self.send("end")
+Waiting = queue.Queue[_Request]
 
 
 class _Host:
@@ -61,6 +46,7 @@ class _Host:
     def __init__(self) -> None:
         self.reader: Longread | None = None
         self._identity: tuple[ModelOptions, Path | None] | None = None
+        self._serving: Relay | None = None
 
     def reader_for(self, options: ModelOptions) -> Longread:
         # From another working folder, the same relative name is another model.
@@ -76,20 +62,45 @@ class _Host:
         if torch := sys.modules.get("torch"):
             torch.cuda.empty_cache()
 
-    def run(self, connection: socket.socket, folder: str, job: Job) -> None:
-        relay = _Relay(connection)
-        with connection, progress.listening(relay), suppress(_ClientGone):
+    def run(self, request: _Request) -> None:
+        with closing(request.relay), progress.listening(request.relay):
             try:
-                os.chdir(folder)
-                for result in job.run(self.reader_for(job.models)):
+                self._serving = request.relay
+                self._work(request)
+                self._serving = None
+            except ClientGone:
+                self._serving = None
+
+    def stop_abandoned_work(self, _: int, frame: FrameType | None) -> None:
+        """A signal handler that does what Ctrl-C would in the client: parsing a large file reports nothing for long."""
+        if self._serving and self._serving.gone.is_set():
+            callers = (each.f_code for each, _ in traceback.walk_stack(frame))
+            in_job = takewhile(lambda code: code is not _Host.run.__code__, callers)
+            importing = any("importlib._bootstrap" in code.co_filename for code in in_job)
+            # Half an import or half a clean-up would harm later jobs. The signal comes again.
+            if not importing and sys.exception() is None:
+                raise ClientGone
+
+    def _work(self, request: _Request) -> None:
+        relay, folder, settings, job = request
+        try:
+            relay.check()  # the client may have left while in the queue
+            os.chdir(folder)
+            os.environ.update(settings)
+            with closing(job.run(self.reader_for(job.models))) as results:
+                for result in results:
                     relay.send("result", result)
-                relay.send("done")
-            except Exception as error:  # one job's failure must not end the server
-                relay.send("error", describe(error))
+                    if not relay.catches_up(_PATIENCE_SECONDS):
+                        relay.send("later")
+                        return
+            relay.send("done")
+        except Exception as error:  # one job's failure must not end the server
+            relay.send("error", describe(error))
 
 
 def serve(options: ModelOptions, idle_seconds: float) -> NoReturn:
-    path = protocol.socket_path()
+    os.environ["LONGREAD_CACHE_DIR"] = str(cache_folder())  # jobs run in their clients' folders
+    path = protocol.socket_path().absolute()
     path.parent.mkdir(mode=0o700, exist_ok=True)
     if not protocol.is_private(path.parent):
         raise LongreadError(f"{path.parent}: belongs to another user or is open to others; set XDG_RUNTIME_DIR")
@@ -99,6 +110,7 @@ def serve(options: ModelOptions, idle_seconds: float) -> NoReturn:
         except BlockingIOError:
             raise LongreadError(f"{path}: a server is already running") from None
         host = _Host()
+        signal.signal(signal.SIGUSR1, host.stop_abandoned_work)
         host.reader_for(options).models.warm_up()
         path.unlink(missing_ok=True)  # left by a server that was killed
         listener.bind(str(path))
@@ -110,7 +122,7 @@ def serve(options: ModelOptions, idle_seconds: float) -> NoReturn:
             progress.notice(f"ready on {path}; Ctrl-C stops it")
             while True:
                 try:
-                    host.run(*waiting.get(timeout=idle_seconds if host.reader else None))
+                    host.run(waiting.get(timeout=idle_seconds if host.reader else None))
                 except queue.Empty:
                     host.release()
                     progress.notice("idle: freed the models until the next request")
@@ -129,9 +141,15 @@ def _receive(connection: socket.socket, waiting: Waiting) -> None:
     try:
         protocol.send(connection, "longread", __version__)
         with connection.makefile("rb") as requests:
-            folder, fields = json.loads(requests.readline(_LARGEST_REQUEST))
-        connection.settimeout(_STALLED_SECONDS)
-        waiting.put((connection, folder, Job.from_json(fields)))
+            folder, settings, fields = json.loads(requests.readline(_LARGEST_REQUEST))
+        settings = {name: settings[name] for name in protocol.CLIENT_SETTINGS}
+        job = Job.from_json(fields)
     except Exception as error:  # whatever is wrong with one request must not end the server
         with connection, suppress(OSError):
             protocol.send(connection, "error", f"the server cannot read the request ({describe(error)})")
+        return
+    relay = Relay(connection)
+    waiting.put(_Request(relay, folder, settings, job))
+    relay.wait_for_hang_up()
+    while not relay.closed.wait(_INTERRUPT_SECONDS):
+        _thread.interrupt_main(signal.SIGUSR1)
