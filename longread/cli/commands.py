@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,9 +12,9 @@ from typer import Argument, Exit, Option
 
 from longread.cli import render
 from longread.cli.flags import FileFlags, Json, ModelFlags, SourceFlags, Sources, command
-from longread.cli.terminal import inert
+from longread.cli.terminal import complain, inert
 from longread.errors import LongreadError, SourceError
-from longread.options import DEFAULT_HITS, DEFAULT_WORDS
+from longread.options import DEFAULT_HITS, DEFAULT_WORDS, checked_question
 from longread.server import protocol
 from longread.server.client import run_job
 from longread.server.jobs import Job, Result
@@ -22,6 +22,7 @@ from longread.sources import STDIN, SourceFile, parse
 
 Questions = Annotated[str | None, Option(metavar="FILE", help="Take one a line from this file instead.")]
 Html = Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="Also write a page for checking citations.")]
+Refused = dict[int, Result]  # by place among a batch's results
 
 
 @command
@@ -37,8 +38,9 @@ def ask(
     models: ModelFlags,
 ) -> None:
     """Answer a question, with citations. Exits with 1 if the sources do not answer it."""
-    job = _job("ask", *_split("ask", arguments or [], questions), reading, models)
-    results = _run(job, render.show_cited, as_json, html, titled=questions is not None)
+    sources, queries, refused = _split("ask", arguments or [], questions)
+    job = _job("ask", sources, queries, reading, models)
+    results = _run(job, render.show_cited, as_json, html, refused, titled=questions is not None)
     if questions is None and not results[0]["found"]:
         raise Exit(1)
 
@@ -75,8 +77,9 @@ def search(
     models: ModelFlags,
 ) -> None:
     """Print the chunks that best match a query. Loads no generator."""
-    job = _job("search", *_split("search", arguments or [], questions), reading, models, k=k)
-    _run(job, render.show_hits, as_json, titled=questions is not None)
+    sources, queries, refused = _split("search", arguments or [], questions)
+    job = _job("search", sources, queries, reading, models, k=k)
+    _run(job, render.show_hits, as_json, refused=refused, titled=questions is not None)
 
 
 @command
@@ -128,17 +131,26 @@ def serve(
     serving.serve(models.options(), 60 * idle_minutes)
 
 
-def _split(name: str, arguments: list[str], questions: str | None) -> tuple[list[str], list[str]]:
-    """The sources and the queries."""
+def _split(name: str, arguments: list[str], questions: str | None) -> tuple[list[str], list[str], Refused]:
+    """The sources, the queries, and the lines of a batch that cannot be asked."""
     if questions is None:
         # A query may well be a file's name, but a question is not.
         if not arguments or ((name == "ask" or len(arguments) == 1) and os.path.isfile(arguments[-1])):  # noqa: PTH113
             raise LongreadError('the question is missing; put it last, as in: longread ask book.epub "Who is Ada?"')
-        return arguments[:-1], arguments[-1:]
+        return arguments[:-1], arguments[-1:], {}
     if questions == STDIN and (not arguments or STDIN in arguments):
         raise LongreadError("standard input cannot hold both the questions and a source")
     file = SourceFile(questions, in_folder=False, piped=False)
-    return arguments, [line for line in parse(file, file.read()).text.split("\n") if line.strip()]
+    queries: list[str] = []
+    refused: Refused = {}
+    for number, line in enumerate(parse(file, file.read()).text.split("\n"), 1):
+        try:
+            if line.strip():
+                queries.append(checked_question(line))
+        except LongreadError as error:
+            echo = {"question": line, "found": False} if name == "ask" else {"query": line, "hits": []}
+            refused[len(queries) + len(refused)] = echo | {"error": f"{questions}:{number}: {error}"}
+    return arguments, queries, refused
 
 
 def _job(
@@ -150,21 +162,38 @@ def _job(
 
 
 def _run(
-    job: Job, show: Callable[[Result], None], as_json: bool, html: Path | None = None, titled: bool = False
+    job: Job,
+    show: Callable[[Result], None],
+    as_json: bool,
+    html: Path | None = None,
+    refused: Refused | None = None,
+    titled: bool = False,
 ) -> list[Result]:
     if html is not None:
         from longread.cli import page
 
         page.check_target(html, job.sources)
     results: list[Result] = []
-    for result in run_job(job):
+    for result in _results_in_order(job, refused) if refused else run_job(job):
         if as_json:
             render.show_json(result)
-        else:
+        if "error" in result:
+            complain(result["error"])
+            continue
+        if not as_json:
             if titled:
                 render.show("\n" * bool(results) + (result.get("question") or result["query"]), "1", wrap=False)
             show(result)
         results.append(result)
     if html is not None:
         page.write(html, results)
+    if refused:
+        raise Exit(2)
     return results
+
+
+def _results_in_order(job: Job, refused: Refused) -> Iterator[Result]:
+    answered = run_job(job) if job.queries else iter(())
+    for place in range(len(job.queries) + len(refused)):
+        yield refused.get(place) or next(answered)
+    yield from answered  # nothing is left, but the job has yet to close the cache

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from longread import __version__
-from longread.cli import cache, chat, commands, terminal, train
+from longread.cli import cache, chat, commands, streams, terminal, train
 from longread.errors import describe
 
 app = typer.Typer(
@@ -47,9 +47,7 @@ def _options(
 
 
 def run() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        # Output is UTF-8 with LF everywhere, so that offsets hold. A file's name may be any bytes.
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+    streams.install()
     gc.set_threshold(100_000)  # importing torch and transformers otherwise spends half a second collecting
     status: object = 0
     try:
@@ -58,8 +56,8 @@ def run() -> NoReturn:
         except SystemExit as exit_:
             status = exit_.code
         sys.stdout.flush()
-    except BrokenPipeError:
-        status = terminal.CLOSED_PIPE
+    except SystemExit as exit_:
+        status = exit_.code
     except KeyboardInterrupt:
         status = 130
     except Exception as error:

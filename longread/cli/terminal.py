@@ -18,7 +18,6 @@ from longread import progress
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 # Control characters but tab and newline, and the marks that reorder a line.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -96,8 +95,6 @@ def session(quiet: bool, verbose: bool) -> Iterator[None]:
     try:
         with progress.listening(display):
             yield
-    except BrokenPipeError:
-        raise SystemExit(CLOSED_PIPE) from None  # typer would exit with 1, which means "not found"
     except Exception:
         if verbose:
             print(inert(traceback.format_exc()), file=sys.stderr)
