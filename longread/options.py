@@ -13,12 +13,14 @@ CPU_MODEL = "HuggingFaceTB/SmolLM3-3B"
 GPU_MODEL = "hyen/CEPED-LLaMA-2-Chat-7B"
 DEFAULT_HITS = 5
 DEFAULT_WORDS = 200
-_LONGEST_QUESTION = 1000
 VALIDATED_MEMORY_TOKENS = 128 * 1024  # the most that CEPE's authors tested
+_LONGEST_QUESTION = 1000  # characters
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread")).expanduser().absolute()
+    """The real path, so that every spelling of one folder finds the same server."""
+    folder = Path(os.environ.get("LONGREAD_CACHE_DIR") or user_cache_path("longread"))
+    return Path(os.path.realpath(folder.expanduser()))
 
 
 def checked_question(question: str) -> str:
@@ -53,7 +55,7 @@ class ModelOptions:
     device: str = "auto"
     precision: Precision = Precision.AUTO
     memory_tokens: int = VALIDATED_MEMORY_TOKENS
-    dense: bool | None = None  # None: where keywords are not enough
+    dense: bool | None = None  # None: on a GPU, and wherever keywords find no good match
     speedups: tuple[Speedup, ...] = ()
     cache_weights: bool = field(default=True, compare=False)
     rerank_by_likelihood: bool = False
@@ -75,3 +77,10 @@ class SourceOptions:
     list_skipped: bool = False
     cache: bool = True
     keep: bool = False  # store piped and password-protected input too
+
+    def __post_init__(self) -> None:
+        for name in ("include", "exclude"):
+            globs = getattr(self, name) or ()
+            # One glob given alone would be taken a character at a time, and its "*" would match every file.
+            globs = [globs] if isinstance(globs, str | os.PathLike) else globs
+            object.__setattr__(self, name, tuple(map(os.fspath, globs)))

@@ -33,13 +33,6 @@ def count_tokens(texts: Sequence[str]) -> list[int]:
 
 
 def index_file(file: OpenFile, order: int = 0) -> IndexedFile:
-    if not file.document.sections and file.document.kind != "code":  # TEMP
-        from dataclasses import replace
-
-        from longread.text.headings import find_sections
-
-        file = file._replace(document=replace(file.document, sections=find_sections(file.document.text)))
-
     def build() -> dict[str, np.ndarray]:
         cuts = chunking.cut_into_chunks(file.document, count_tokens, *file.span)
         return {

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ from longread.sources.files import SourceFile
 from longread.sources.limits import Refusal
 from longread.sources.signatures import format_by_start
 from longread.text.document import Document
+from longread.text.headings import find_sections
 
 # Raise this whenever a change here can alter the text of some file, or cached offsets go stale.
 PARSER_VERSION = 4
@@ -88,7 +90,9 @@ def parse(file: SourceFile, data: bytes, password: str | None = None) -> Documen
         raise SourceError(file.name, str(refusal)) from refusal
     if not _VISIBLE.search(document.text):
         raise SourceError(file.name, "empty (it holds no text)")
-    return document
+    if document.kind == "code" or document.sections:
+        return document
+    return replace(document, sections=find_sections(document.text))
 
 
 def variant(file: SourceFile) -> str:
