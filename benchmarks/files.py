@@ -2,7 +2,13 @@
 
 Usage: python benchmarks/files.py FOLDER
 
-Each line names a `file` and has either `must_refuse`, or `must_contain` with an optional `page` for each phrase.
+Each line names a `file` and has some of:
+
+  must_contain      phrases in reading order, with any white space between words; `page` may give the page of each
+  must_not_contain  strings, exactly as written
+  must_match        a regular expression
+  must_name_page    a page that is named as unread, unless the file is refused
+  must_refuse       the file is refused
 """
 
 import argparse
@@ -24,14 +30,19 @@ def failures(folder: Path, expected: dict[str, Any]) -> Iterator[str]:
     try:
         document = parse(file, data)
     except SourceError as error:
-        if "must_refuse" not in expected:
+        if "must_refuse" not in expected and "must_name_page" not in expected:
             yield f"refused: {error.cause}"
         return
     if "must_refuse" in expected:
-        yield f"read, though it is {expected['must_refuse']}"
+        yield "read, though it must be refused"
         return
+    if "must_name_page" in expected and expected["must_name_page"] not in document.unread_pages:
+        yield f"page {expected['must_name_page']} is not named as unread"
+    if "must_match" in expected and not re.search(expected["must_match"], document.text):
+        yield f"no match: {expected['must_match']}"
+    yield from (f"present: {text!r}" for text in expected.get("must_not_contain", ()) if text in document.text)
     position = 0
-    for number, phrase in enumerate(expected["must_contain"]):
+    for number, phrase in enumerate(expected.get("must_contain", ())):
         pattern = re.compile(r"\s+".join(map(re.escape, phrase.split())))
         match = pattern.search(document.text, position)
         if match is None:
