@@ -2,11 +2,13 @@
 
 import regex
 
-from longread.sources.pdf.lines import CELL_WRAP, Line
+from longread.sources.pdf.headings import number_of
+from longread.sources.pdf.lines import Line
 from longread.sources.pdf.paragraphs import WRAP, Paragraph
+from longread.sources.pdf.records import CELL_WRAP
 from longread.sources.pdf.structure import Bookmark
 from longread.sources.pdf.wraps import Wraps
-from longread.sources.typeset import PARAGRAPH
+from longread.sources.typeset import PARAGRAPH, one_line
 from longread.text.document import Page, Section
 
 _NOT_LETTERS = regex.compile(r"\P{L}+")
@@ -14,7 +16,9 @@ _NOT_LETTERS = regex.compile(r"\P{L}+")
 
 class Assembly:
     def __init__(self, paragraphs: list[Paragraph], page_count: int) -> None:
-        self._wraps = Wraps([line.text for paragraph in paragraphs for line in paragraph.lines])
+        self._wraps = Wraps(
+            [part for paragraph in paragraphs for line in paragraph.lines for part in line.text.split(CELL_WRAP)]
+        )
         self._lines_by_page: list[list[tuple[int, Line]]] = [[] for _ in range(page_count)]
         parts, length = [], 0
         for paragraph in paragraphs:
@@ -37,27 +41,50 @@ class Assembly:
     def pages(self, labels: list[str]) -> tuple[Page, ...]:
         return tuple(map(Page, self._page_starts, labels))
 
-    def sections(self, bookmarks: list[Bookmark]) -> tuple[Section, ...]:
+    def sections_at_headings(self, headings: list[Paragraph]) -> tuple[Section, ...]:
+        starts = {id(line): start for lines in self._lines_by_page for start, line in lines}
+        sections: list[Section] = []
+        for heading in headings:
+            start = starts[id(heading.lines[0])]
+            title = one_line(self.text[start : self.text.find(PARAGRAPH, start)])
+            before = sections[-1] if sections else None
+            if before and before.title == number_of(before.title) == self.text[before.start : start].strip():
+                sections[-1] = Section(before.start, f"{before.title} {title}")
+            else:
+                sections.append(Section(start, title))
+        return tuple(sections)
+
+    def sections_at_bookmarks(self, bookmarks: list[Bookmark]) -> tuple[Section, ...]:
         """Of bookmarks that lead to one place, the last is the most specific."""
         usable = [mark for mark in bookmarks if mark.title and 0 <= mark.page < len(self._lines_by_page)]
-        titles = {self._start_of(mark): mark.title for mark in usable}
+        titles = dict(map(self._section_at, usable))
         return tuple(Section(start, title) for start, title in sorted(titles.items()) if start < len(self.text))
 
-    def _start_of(self, bookmark: Bookmark) -> int:
-        """The heading itself if the page has it, since many bookmarks point only at a page."""
+    def _section_at(self, bookmark: Bookmark) -> Section:
+        """It starts at the heading if the page has it, since many bookmarks point only at a page."""
         lines = self._lines_by_page[bookmark.page]
         below = [
-            (start, line) for start, line in lines if bookmark.top is None or line.span.baseline >= -bookmark.top - 1
+            at for at, (_, line) in enumerate(lines) if bookmark.top is None or line.span.baseline >= -bookmark.top - 1
         ]
         title = _letters(bookmark.title)
-        for start, line in below + lines:
+        for at in [*below, *range(len(lines))]:
+            start, line = lines[at]
             heading = _letters(line.text)
             if heading and (heading == title or (len(heading) > 15 and title.startswith(heading))):
-                return start
-        if below:
-            return below[0][0]
-        return self._page_starts[bookmark.page + 1]
+                number = number_of(line.text)
+                if not number and at and _is_division(above := lines[at - 1][1].text):
+                    start, number = lines[at - 1][0], above
+                # Outlines often leave out the numbers, by which people ask for a section.
+                return Section(
+                    start, bookmark.title if number_of(bookmark.title) else f"{number} {bookmark.title}".strip()
+                )
+        return Section(lines[below[0]][0] if below else self._page_starts[bookmark.page + 1], bookmark.title)
+
+
+def _is_division(line: str) -> bool:
+    """A line such as "Chapter 3", above the chapter's name."""
+    return " " in line and line == number_of(line)
 
 
 def _letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", text).casefold()
+    return _NOT_LETTERS.sub("", text.removeprefix(number_of(text)) or text).casefold()

@@ -4,12 +4,13 @@ A gutter is a vertical strip that no text crosses. Tables have such strips too, 
 beside it, or where the page was drawn one side after the other and the sides do not pair up as rows.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from longread.sources.pdf.geometry import Row, Span, rows_of, same_size, usual_size
+from longread.sources.pdf.geometry import Row, Span, is_figure, rows_of, same_size, usual_size
 
 _NARROWEST_GUTTER = 0.6  # in ems
 _NARROWEST_PROSE = 7  # in ems
@@ -19,6 +20,7 @@ _LONGEST_LIST = 25  # in lines: past this, words set side by side are an index r
 _MOST_SPANS = 4000
 _MOST_GUTTERS = 40
 _MOST_CUTS = 12
+_PAGE_REFERENCE = re.compile(r", \d+$")
 
 
 class _Gutter(NamedTuple):
@@ -79,12 +81,16 @@ def _sides(rows: list[Row], x: float) -> tuple[list[Span], list[Span]]:
 
 def _between_columns(rows: list[Row], gutter: _Gutter) -> _Gutter | None:
     """The part of a candidate that parts columns, if any does."""
+    if _is_inside_table(rows[gutter.start : gutter.end], gutter.x):
+        return None
     stretches = [
         part for part in _drawn_together(rows, gutter) if _has_lines_beside(rows[part.start : part.end], part.x)
     ]
     tallest = max(stretches, key=lambda part: part.end - part.start, default=None)
     left, right = _sides(rows[gutter.start : gutter.end], gutter.x)
-    if _is_margin_note(left, right) or _is_margin_note(right, left):
+    if _is_margin_note(left, right) or _is_margin_note(right, left) or _flows_across(left, right):
+        return gutter
+    if left and right and any(span.is_table for span in left + right):
         return gutter
     if tallest is None:  # drawn row by row
         return gutter if _is_prose(left) and _is_prose(right) else None
@@ -98,10 +104,54 @@ def _between_columns(rows: list[Row], gutter: _Gutter) -> _Gutter | None:
         return tallest
     paired = len(left) + len(right) - (tallest.end - tallest.start)
     if paired > 0.8 * max(len(left), len(right)) or (paired == min(len(left), len(right)) and _has_figures(right)):
-        is_index = paired >= _LONGEST_LIST and not _has_figures(left) and not _has_figures(right)
+        is_index = paired >= _LONGEST_LIST and _is_index(left) and _is_index(right)
         return tallest if is_index else None
     is_hanging_label = len(left) == 1 and not _is_prose(left)
     return tallest if not is_hanging_label and (len(right) > 1 or _is_prose(left)) else None
+
+
+def _is_inside_table(rows: list[Row], x: float) -> bool:
+    """The sides share their baselines, neither is running text, and the rows look like records."""
+    left, right = _sides(rows, x)
+    paired = [
+        row
+        for row in rows
+        if row[0].left < x <= row[-1].left and abs(row[0].baseline - row[-1].baseline) < 0.15 * row[0].size
+    ]
+    if len(paired) < max(2, 0.6 * min(len(left), len(right))) or _runs_on(left) or _runs_on(right):
+        return False
+    if _is_index(left) and _is_index(right) and len(paired) >= _LONGEST_LIST:
+        return False
+    with_figures = sum(any(is_figure(span.text) for span in row) for row in paired)
+    labelled = sum(row[0].text.endswith(":") and row[1].left >= x for row in paired)
+    is_wide = sum(len(row) > 2 for row in paired) > len(paired) / 2 and not (_is_prose(left) or _is_prose(right))
+    return max(with_figures, labelled) > len(paired) / 2 or (is_wide and len(paired) > 0.9 * len(rows))
+
+
+def _runs_on(lines: list[Span]) -> bool:
+    return _is_prose(lines) and sum(map(_starts_in_lower_case, lines)) >= 0.25 * len(lines)
+
+
+def _starts_in_lower_case(line: Span) -> bool:
+    return line.text[0].isalpha() and not line.text[0].isupper()
+
+
+def _flows_across(left: list[Span], right: list[Span]) -> bool:
+    """Columns too short to look like prose, with one sentence running from the foot of one to the head of the next."""
+    if len(left) != 2 or not 0 < len(right) <= 2 or not left[0].text[-1].isascii():
+        return False
+    widths = [line.width for line in (*left, right[0])[: 1 + len(right)]]
+    is_full = min(widths) > max(0.75 * max(widths), 10 * left[0].size)
+    is_narrow_gutter = right[0].left - max(line.right for line in left) < 0.3 * max(widths)
+    return is_full and is_narrow_gutter and right[0].text[0].islower() and left[1].text[-1] not in ".!?:"
+
+
+def _is_index(entries: list[Span]) -> bool:
+    """Words with page numbers, or words in alphabetical order."""
+    words = [entry.text.casefold() for entry in entries if any(map(str.isalpha, entry.text))]
+    in_order = sum(first < second for first, second in pairwise(words))
+    with_pages = sum(bool(_PAGE_REFERENCE.search(word)) for word in words)
+    return max(in_order, with_pages) > 0.7 * len(entries)
 
 
 def _drawn_together(rows: list[Row], gutter: _Gutter) -> Iterator[_Gutter]:
@@ -138,7 +188,7 @@ def _is_prose(lines: list[Span]) -> bool:
         return False
     width = sorted(line.width for line in lines)[len(lines) * 3 // 4]
     full = [line for line in lines if line.width > 0.7 * width]
-    running_on = sum(line.text[0].isalpha() and not line.text[0].isupper() for line in lines)
+    running_on = sum(map(_starts_in_lower_case, lines))
     if width < _NARROWEST_PROSE * median(line.size for line in lines) or len(full) < len(lines) / 2:
         return False
     return running_on >= 0.25 * len(lines) or median(line.text.count(" ") for line in full) >= 5

@@ -1,4 +1,4 @@
-"""Rejoins a paragraph that a column or page break cut in mid-sentence, and moves what interrupts it out of the way."""
+"""Rejoins a paragraph or table that a column or page break cut in two, and moves what interrupts it out of the way."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ from itertools import islice
 import regex
 
 from longread.sources.pdf.geometry import same_size
-from longread.sources.pdf.paragraphs import WRAP, Paragraph, starts_item, starts_mid_sentence
+from longread.sources.pdf.headers import is_value
+from longread.sources.pdf.lines import Line
+from longread.sources.pdf.paragraphs import CAPTION, WRAP, Paragraph, starts_item, starts_mid_sentence
+from longread.sources.typeset import CELL, LINE
 
 _MOST_INTERRUPTIONS = 40  # the labels of a chart are a paragraph each
-_CAPTION = regex.compile(r"(fig(ure|ura)?|table|tab|tabelle|tableau|abb(ildung)?|図|图|表)\.? ?\d", regex.IGNORECASE)
 _LAST_SENTENCE_START = regex.compile(r"(?r)(?<=\p{Ll}{3}[.!?][\"”’)]?) (?=\p{Lu})|(?<=[。！？])(?=[^」』）])")
 
 
@@ -19,6 +21,8 @@ def rejoined(paragraphs: list[Paragraph]) -> Iterator[Paragraph]:
     waiting = deque(paragraphs)
     while waiting:
         paragraph = waiting.popleft()
+        while waiting and _is_rest_of_table(paragraph, waiting[0].lines[0]):
+            paragraph.add(LINE, waiting.popleft().lines[0])
         while (count := _interruptions(paragraph, waiting)) is not None:
             between = [waiting.popleft() for _ in range(count)]
             rest = waiting.popleft()
@@ -38,16 +42,26 @@ def rejoined(paragraphs: list[Paragraph]) -> Iterator[Paragraph]:
         yield paragraph
 
 
+def _is_rest_of_table(table: Paragraph, line: Line) -> bool:
+    """Rows that go on over the page without a header stay under the one they have."""
+    first, last = table.lines[0], table.lines[-1]
+    if not (last.is_table and line.is_table and line.page == last.page + 1):
+        return False
+    header, row = (part.text.partition(LINE)[0].split(CELL) for part in (first, line))
+    is_data = any(map(is_value, row)) or (first.span.bold and not line.span.bold)
+    return len(row) == len(header) and row != header and is_data
+
+
 def _interruptions(paragraph: Paragraph, following: deque[Paragraph]) -> int | None:
     """How many footnotes, captions and tables lie between a paragraph and its rest, or None if it has no rest."""
-    if not paragraph.is_cut_off or paragraph.is_sideways:
+    if not paragraph.is_cut_off or paragraph.is_aside:
         return None
     last, size = paragraph.lines[-1], paragraph.lines[-1].span.size
     for count, other in enumerate(islice(following, _MOST_INTERRUPTIONS)):
         first = other.lines[0]
-        if first.page > last.page + 1 or (other.size > 1.1 * size and not other.is_sideways):
+        if first.page > last.page + 1 or (other.size > 1.1 * size and not other.is_aside):
             return None
-        if other.is_sideways or first.is_row or not same_size(other.size, size) or _CAPTION.match(first.text):
+        if other.is_aside or first.is_table or not same_size(other.size, size) or CAPTION.match(first.text):
             continue
         if first.span.bold != last.span.bold or starts_item(first.text):
             return None

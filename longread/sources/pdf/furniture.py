@@ -6,13 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from longread.sources.pdf.geometry import PageText, Row, Span, longest, rows_of, usual_size
+from longread.sources.pdf.geometry import PageText, Row, Span, longest, overlap, rows_of, usual_size
+from longread.sources.typeset import is_unspaced
 
 _MARGIN = 0.2  # of the page's height
+_OUTER_MARGIN = 0.11  # further in, a row in the text's own size may well be text
 _MOST_ROWS = 3
 _LEAST_GAP = 1.6  # in ems, between baselines: what sets a header off from the text
 _NEARBY_PAGES = (-2, -1, 1, 2)  # headers often alternate between left and right pages
 _FEWEST_LINE_NUMBERS = 15
+_FIRST_YEAR = 1000
+_MOST_FRONT_PAGES = 30  # by which printed page numbers lag behind the file's
 
 _NUMBER = re.compile(r"\d{1,9}")
 _PAGE_NUMBER = re.compile(
@@ -21,6 +25,21 @@ _PAGE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 
+# What a row says when it belongs to its page alone, however much it looks like those on other pages.
+_AMOUNT = re.compile(
+    r"[$€£¥₹] ?\d|\d ?([$€£¥₹]|(euros?|dollars?|pounds?|eur|usd|gbp|chf)\b)"
+    r"|\b((sub)?total|amount|balance|due|sum|summe|betrag|montant|forward)\b.*\d",
+    re.IGNORECASE,
+)
+_IDENTIFIER = re.compile(
+    r"(\b(invoice|order|receipt|account|ref(erence)?|ticket|policy|claim|case|customer|id|rechnung|facture|factura)"
+    r"(\W{1,3}(no|nr|number))?\W{0,4}|#|\b(?!page|seite)\w+: ?)[a-z/-]{0,5}\d",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[.!?]( |$)|。")
+_PAGE_WORD = re.compile(r"\b(page|pg|p|pp|sheet|slide|seite|s|página|pagina|blatt)\.?:? ?$|[第頁页] ?$", re.IGNORECASE)
+_NAMING = re.compile(r"[^\W\d][.:]? $|\w[-/]?$")
+
 
 @dataclass
 class _EdgeRow:
@@ -28,11 +47,12 @@ class _EdgeRow:
     text: str
     height: float  # from the top of the page
     ends_margin: bool  # a gap lies between this row and the next one inwards
+    is_like_text: bool  # in its size and its place
 
 
 def remove_furniture(pages: list[PageText]) -> None:
-    for page in pages:
-        _remove(page, _line_numbers(page))
+    _remove_line_numbers(pages)
+    said: set[str] = set()
     body_size = usual_size(span for page in pages for span in page.spans)
     rows = [rows_of(page.spans) for page in pages]
     for direction in (1, -1):
@@ -42,8 +62,12 @@ def remove_furniture(pages: list[PageText]) -> None:
         for page, edge, margin in zip(pages, edges, found, strict=True):
             # Where most pages have a header, a lone row in the same place is one too, whatever it says.
             if not margin and edge and edge[0].ends_margin and heights[round(edge[0].height)] >= max(3, len(pages) / 2):
-                margin = edge[:1]
-            _remove(page, [span for row in margin for span in row.spans])
+                margin = [row for row in edge[:1] if not _IDENTIFIER.search(row.text)]
+            unwanted = [span for row in margin for span in row.spans]
+            # A running header may be the only place that gives an account's number, so that is kept once.
+            new = [span for span in unwanted if _IDENTIFIER.search(span.text) and span.text not in said]
+            said.update(span.text for span in new)
+            _remove(page, [span for span in unwanted if span not in new])
 
 
 def _remove(page: PageText, spans: list[Span]) -> None:
@@ -57,13 +81,22 @@ def _edge_rows(page: PageText, rows: list[Row], body_size: float) -> Iterator[_E
     for index, row in enumerate(rows[:_MOST_ROWS]):
         main = longest(row)
         text = " ".join(span.text for span in row)
-        if not page.is_near_edge(main, _MARGIN) or main.size > 1.25 * body_size:
+        if not page.is_near_edge(main, _MARGIN) or main.size > 1.25 * body_size or _AMOUNT.search(text):
+            return
+        if index + 1 < len(rows) and _is_in_table(row, rows[index + 1]):
             return
         if index + 1 == len(rows):
             ends_margin = bool(_PAGE_NUMBER.fullmatch(text))
         else:
             ends_margin = _distance(row, rows[index + 1]) > max(_LEAST_GAP * body_size, _text_pitch(rows[index + 1 :]))
-        yield _EdgeRow(row, text, main.baseline - page.top, ends_margin or bool(_PAGE_NUMBER.fullmatch(text)))
+        is_like_text = main.size > 0.97 * body_size and not page.is_near_edge(main, _OUTER_MARGIN)
+        ends_margin = ends_margin or bool(_PAGE_NUMBER.fullmatch(text))
+        yield _EdgeRow(row, text, main.baseline - page.top, ends_margin, is_like_text)
+
+
+def _is_in_table(row: Row, inner: Row) -> bool:
+    is_near = _distance(row, inner) < 3 * row[0].size
+    return is_near and 2 < len(row) == len(inner) and all(overlap(*pair) > 0 for pair in zip(row, inner, strict=True))
 
 
 def _distance(row: Row, other: Row) -> float:
@@ -80,7 +113,11 @@ def _margin(edges: list[list[_EdgeRow]], index: int) -> list[_EdgeRow]:
     nearby = [(step, row) for step in _NEARBY_PAGES if 0 <= index + step < len(edges) for row in edges[index + step]]
     count = 0
     for depth, row in enumerate(edges[index], start=1):
-        recurs = any(abs(row.height - other.height) < 3 and _recurs(row, other, step) for step, other in nearby)
+        alike = [
+            other for step, other in nearby if abs(row.height - other.height) < 3 and _recurs(row, other, step, index)
+        ]
+        is_doubtful = row.is_like_text and len(alike) < 2 and all(other.text == row.text for other in alike)
+        recurs = bool(alike) and not is_doubtful
         if not recurs and not (depth == 1 and _is_page_number(row, index)):
             break
         if row.ends_margin:
@@ -93,12 +130,25 @@ def _is_page_number(row: _EdgeRow, index: int) -> bool:
     return bool(_PAGE_NUMBER.fullmatch(row.text)) and not (row.text.isdecimal() and int(row.text) > index + 1000)
 
 
-def _recurs(row: _EdgeRow, other: _EdgeRow, step: int) -> bool:
+def _recurs(row: _EdgeRow, other: _EdgeRow, step: int, index: int) -> bool:
     """Whether the rows are alike but for a page number, or both have one that stands apart at an end."""
     if _NUMBER.sub("#", row.text) == _NUMBER.sub("#", other.text):
-        pairs = zip(_NUMBER.findall(row.text), _NUMBER.findall(other.text), strict=False)
-        return all(int(second) - int(first) in (0, step) for first, second in pairs)
+        pairs = zip(_NUMBER.finditer(row.text), _NUMBER.findall(other.text), strict=False)
+        changes = [(first, int(second) - int(first[0])) for first, second in pairs]
+        return all(not change or (change == step and _counts_pages(row, first, index)) for first, change in changes)
     return any(number + step in _end_numbers(other) for number in _end_numbers(row))
+
+
+def _counts_pages(row: _EdgeRow, number: re.Match[str], index: int) -> bool:
+    """Invoices and exercises also go up by one a page, and their numbers follow their names."""
+    before = row.text[: number.start()]
+    if _PAGE_WORD.search(before):
+        return True
+    if any(match.end() == number.start() + 1 for match in _IDENTIFIER.finditer(row.text)):
+        return False
+    if not _NAMING.search(before) or any(span.text == number[0] for span in row.spans):
+        return True
+    return len(before.split()) > 1 and abs(int(number[0]) - index - 1) <= _MOST_FRONT_PAGES
 
 
 def _end_numbers(row: _EdgeRow) -> list[int]:
@@ -109,8 +159,33 @@ def _end_numbers(row: _EdgeRow) -> list[int]:
     return [int(span.text) for span in (first, last) if _NUMBER.fullmatch(span.text)]
 
 
-def _line_numbers(page: PageText) -> list[Span]:
-    """Consecutive numbers down the margin of a transcript or a manuscript."""
+def _remove_line_numbers(pages: list[PageText]) -> None:
+    """Ranks and years are consecutive too. Only a transcript or a manuscript has sentences running past them."""
+    columns = list(map(_consecutive_numbers, pages))
+    certain = [numbers for page, numbers in zip(pages, columns, strict=True) if _are_beside_prose(numbers, page)]
+    if all(int(numbers[0].text) >= _FIRST_YEAR for numbers in certain):
+        return
+    # A title page or a list of short answers is numbered like the pages around it.
+    places = {(round(numbers[-1].right), round(numbers[-1].baseline)) for numbers in certain}
+    for page, numbers in zip(pages, columns, strict=True):
+        if numbers and (round(numbers[-1].right), round(numbers[-1].baseline)) in places:
+            _remove(page, numbers)
+
+
+def _are_beside_prose(numbers: list[Span], page: PageText) -> bool:
+    rows = [row for row in rows_of(page.spans) if any(span is row[0] for span in numbers)] if numbers else []
+    lines = [" ".join(span.text for span in row[1:]) for row in rows if len(row) > 1]
+    long = [line for line in lines if len(line.split()) >= 4 or (len(line) > 15 and is_unspaced(line[0]))]
+    running_on = sum(
+        above in long and above[-1] not in ".!?" and line[0].isalpha() and not line[0].isupper()
+        for above, line in pairwise(lines)
+    )
+    has_sentences = any(_SENTENCE_END.search(line) for line in lines)
+    return has_sentences and running_on >= max(2, len(lines) / 10)
+
+
+def _consecutive_numbers(page: PageText) -> list[Span]:
+    """Those down the left of a page."""
     words_start = min((span.left for span in page.spans if not _NUMBER.fullmatch(span.text)), default=0.0)
     numbers = [span for span in page.spans if span.right <= words_start and _NUMBER.fullmatch(span.text)]
     numbers.sort(key=lambda span: span.baseline)

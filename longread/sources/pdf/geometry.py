@@ -4,8 +4,74 @@ Coordinates are points, turned and mirrored so that on every page text runs towa
 towards higher y. The layout code then needs no cases for rotated, vertical or right-to-left pages.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import regex
+
+_FIGURE = regex.compile(r"(?:\p{Lu}{2,3} ?)?[^\p{L}\d]*+\d\P{L}*+(?:\p{L}{1,3}\P{L}*+)?|[-–—]")
+
+
+class Box(NamedTuple):
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+
+def turned(turn: int, left: float, bottom: float, right: float, top: float) -> Box:
+    """A rectangle in the PDF's own coordinates, seen along text that is turned so many quarters anticlockwise."""
+    if turn == 0:
+        return Box(left, right, -top, -bottom)
+    if turn == 1:
+        return Box(bottom, top, left, right)
+    if turn == 2:
+        return Box(-right, -left, bottom, top)
+    return Box(-top, -bottom, -right, -left)
+
+
+class Rule(NamedTuple):
+    """A straight line. A level one lies at y = `at` and runs from x = `start` to `end`; an upright one the reverse."""
+
+    at: float
+    start: float
+    end: float
+
+    def reaches(self, place: float, slack: float = 0.0) -> bool:
+        return self.start - slack <= place <= self.end + slack
+
+
+@dataclass
+class Rules:
+    """Each list is sorted."""
+
+    level: list[Rule] = field(default_factory=list)
+    upright: list[Rule] = field(default_factory=list)
+
+    def mirrored(self) -> "Rules":
+        level = sorted(Rule(at, -end, -start) for at, start, end in self.level)
+        return Rules(level, sorted(Rule(-at, start, end) for at, start, end in self.upright))
+
+
+def rules_between(rules: list[Rule], low: float, high: float) -> list[Rule]:
+    return rules[bisect_left(rules, (low,)) : bisect_left(rules, (high,))]
 
 
 @dataclass(slots=True)
@@ -19,10 +85,23 @@ class Span:
     size: float
     order: int  # its place in the order in which the page is drawn
     bold: bool = False
+    is_struck: bool = False
+    is_attached: bool = False  # the file has no space between this word and the one drawn before it
+    fills_cell: bool = False  # its ends are the walls of its cell
+    is_table: bool = False  # a whole table, already written out
+    parts: Sequence["Span"] = ()  # what it falls into, if its wider spaces turn out to lie between cells
 
     @property
     def width(self) -> float:
         return self.right - self.left
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, self.baseline - 0.3 * self.size
+
+    @property
+    def box(self) -> Box:
+        return Box(self.left, self.right, self.baseline - 0.75 * self.size, self.baseline + 0.2 * self.size)
 
 
 Row = list[Span]  # spans on one baseline, in reading order
@@ -33,7 +112,11 @@ class PageText:
     spans: list[Span]
     top: float
     bottom: float
+    turn: int = 0
+    is_mirrored: bool = False
+    rules: Rules = field(default_factory=Rules)
     sideways: list[list[Span]] = field(default_factory=list)  # text in other directions, such as axis labels
+    overlays: list[str] = field(default_factory=list)  # watermarks, stamps and comments, which lie on top of the text
     is_garbled: bool = False  # it has text, in a font that does not say which characters it draws
 
     def is_near_edge(self, span: Span, share: float) -> bool:
@@ -44,6 +127,28 @@ def share_baseline(first: Span, second: Span) -> bool:
     """Loose enough for superscripts, and tight enough that a huge glyph does not swallow the lines beside it."""
     reach = min(0.55 * max(first.size, second.size), 0.9 * min(first.size, second.size))
     return abs(first.baseline - second.baseline) < reach
+
+
+class Extent(Protocol):
+    @property
+    def left(self) -> float: ...
+
+    @property
+    def right(self) -> float: ...
+
+
+def overlap(first: Extent, second: Extent) -> float:
+    """Along x. A gap is negative."""
+    return min(first.right, second.right) - max(first.left, second.left)
+
+
+def collide(first: Box, second: Box) -> bool:
+    return overlap(first, second) > 0 and min(first.bottom, second.bottom) > max(first.top, second.top)
+
+
+def is_figure(text: str) -> bool:
+    """A number, a date or an amount, perhaps with a short unit."""
+    return _FIGURE.fullmatch(text) is not None
 
 
 def same_size(first: float, second: float, tolerance: float = 0.07) -> bool:

@@ -1,51 +1,97 @@
-"""Turns a region's rows into lines of text, and tells table rows from prose."""
+"""Turns a region's rows into lines of text, and finds the tables among them that have no frame."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median
 
 import regex
 
-from longread.sources.pdf.geometry import Row, Span, merged, rows_of, same_size, share_baseline
-from longread.sources.typeset import CELL
+from longread.sources.pdf.geometry import Row, Rules, Span, is_figure, merged, overlap, same_size
+from longread.sources.pdf.headers import is_value
+from longread.sources.pdf.tables import table_of
 
-BULLET = r"[•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔]"
+BULLET = r"[•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔☐☒]"
 ITEM_NUMBER = r"(?:[(\[§]?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?)"
 _ITEM_MARKER = regex.compile(rf"{BULLET}|{ITEM_NUMBER}|[-–*o]")
-_DOT_LEADER = regex.compile(r"\s?(?:[.·]\s?){5,}+(?=\s*\w{1,6}$)\s*")
+_DOT_LEADER = regex.compile(r"(.*?)\s?(?:[.·]\s?){5,}+\s*(\w{1,6}|\P{L}{1,16})?")
 
-# A line break within a cell. It becomes a space, or nothing, once the whole document can judge hyphens.
-CELL_WRAP = "\n"
-_TALLEST_CELL = 12
+_TALLEST_CELL = 12  # in lines
+_WIDEST_ROW_GAP = 3.6  # in ems between baselines, as is the next
+_WIDEST_WRAP = 1.55
 
 
 @dataclass(slots=True)
 class Line:
+    """A line of text, or a whole table."""
+
     span: Span
     page: int
-    is_row: bool = False
 
     @property
     def text(self) -> str:
         return self.span.text
 
+    @property
+    def is_table(self) -> bool:
+        return self.span.is_table
 
-def lines_of(rows: list[Row], page: int) -> list[Line]:
-    rows = [_with_marker_attached(row) for row in rows]
-    if any(len(row) > 1 for row in rows):
-        rows = _with_wrapped_cells_joined(rows)
-    lines = []
-    for index, row in enumerate(rows):
-        is_row = _is_table_row(row, rows[max(index - 1, 0) : index] + rows[index + 1 : index + 2])
-        text = (CELL if is_row else " ").join(span.text for span in row)
-        text, leaders = _DOT_LEADER.subn(CELL, text) if text.count(".") > 4 else (text, 0)
-        lines.append(Line(merged(row, text), page, is_row or leaders > 0))
-    return lines
+
+def lines_of(rows: list[Row], page: int, rules: Rules) -> list[Line]:
+    rows = [part for row in rows for part in _apart_from_tables(row)]
+    rows = [_with_marker_attached([part for span in row for part in _without_leader(span)]) or row for row in rows]
+    spans, done = [], 0
+    for start, end in [*_tables(rows), (len(rows), len(rows))]:
+        spans += [row[0] if len(row) == 1 else merged(row, " ".join(s.text for s in row)) for row in rows[done:start]]
+        spans += [table_of(rows[start:end], Rules(rules.level))] if end > start else []
+        done = end
+    return [Line(span, page) for span in spans]
+
+
+def _apart_from_tables(row: Row) -> list[Row]:
+    return [part for part in ([span for span in row if not span.is_table], *([s] for s in row if s.is_table)) if part]
+
+
+def _without_leader(span: Span) -> Row:
+    """The dots that lead from a label to its figure part two cells."""
+    match = None if span.is_table or span.text.count(".") < 5 else _DOT_LEADER.fullmatch(span.text)
+    if not match:
+        return [span]
+    label, figure = match[1], match[2] or ""
+    parts = [
+        replace(span, text=label, right=span.left + min(0.4 * span.size * len(label), span.width / 2), parts=()),
+        replace(span, text=figure, left=span.right - min(0.5 * span.size * len(figure), span.width / 3), parts=()),
+    ]
+    return [part for part in parts if part.text]
 
 
 def _with_marker_attached(row: Row) -> Row:
-    if len(row) == 2 and _ITEM_MARKER.fullmatch(row[0].text) and row[1].left - row[0].right < 4 * row[1].size:
+    is_item = len(row) == 2 and _ITEM_MARKER.fullmatch(row[0].text) and not is_figure(row[1].text)
+    if is_item and row[1].left - row[0].right < 4 * row[1].size:
         return [merged(row, f"{row[0].text} {row[1].text}")]
     return row
+
+
+def _tables(rows: list[Row]) -> Iterator[tuple[int, int]]:
+    """The first row of each, and the one after its last."""
+    divided = [at for at, row in enumerate(rows) if len(row) > 1]
+    runs: list[list[int]] = []
+    for index, at in enumerate(divided):
+        neighbours = [rows[other] for other in divided[max(index - 1, 0) : index + 2] if 0 < abs(other - at) <= 3]
+        if not _is_table_row(rows[at], neighbours):
+            continue
+        if not runs or not _is_same_table(rows, runs[-1], at):
+            runs.append([])
+        runs[-1].append(at)
+    done = 0
+    for run, limit in zip(runs, [run[0] for run in runs[1:]] + [len(rows)], strict=False):
+        start, end, fullest = run[0], run[-1] + 1, max((rows[at] for at in run), key=len)
+        while start > done and len(run) > 1 and _is_above_columns(rows[start - 1], rows[start], fullest):
+            start -= 1
+        while end < limit and _is_rest_of_cell(rows[end], rows[end - 1], rows[run[-1]]):
+            end += 1
+        yield start, end
+        done = end
 
 
 def _gaps(row: Row) -> list[tuple[float, float]]:
@@ -54,58 +100,61 @@ def _gaps(row: Row) -> list[tuple[float, float]]:
 
 def _is_table_row(row: Row, neighbours: list[Row]) -> bool:
     """Justified prose has wide gaps as well, but they are narrower and do not line up from row to row."""
-    if len(row) == 1:
-        return False
     size, gaps = row[0].size, _gaps(row)
     widths = [end - start for start, end in gaps]
     is_evenly_stretched = len(widths) > 1 and max(widths) - min(widths) < 0.1 * size
     if is_evenly_stretched and all(" " not in span.text for span in row) and any(span.text.islower() for span in row):
         return False
+    if any(width > 3 * size for width in widths):
+        return True
     others = [gap for neighbour in neighbours for gap in _gaps(neighbour)]
     aligned = [end - start for start, end in gaps if any(min(end, b) - max(start, a) > size / 2 for a, b in others)]
-    if any(CELL_WRAP in span.text for span in row) or any(width > 3 * size for width in widths):
-        return True
-    return any(width > 1.5 * size for width in aligned) or 0 < len(aligned) == len(gaps) > 1
+    is_all_aligned = 0 < len(aligned) == len(gaps) and (len(gaps) > 1 or is_figure(row[-1].text))
+    return is_all_aligned or any(width > 1.5 * size for width in aligned)
 
 
-def _with_wrapped_cells_joined(rows: list[Row]) -> list[Row]:
-    """Read across, the lines of tall cells would interleave. A table is drawn cell by cell, which shows the cells."""
-    cells: list[list[Span]] = []
-    for span in sorted((span for row in rows for span in row), key=lambda span: span.order):
-        if cells and _is_next_in_cell(cells[-1][-1], span):
-            cells[-1].append(span)
-        else:
-            cells.append([span])
-    table_rows = [cells[:1]]
-    for before, cell in pairwise(cells):
-        if _is_beside(before, cell, table_rows[-1]):
-            table_rows[-1].append(cell)
-        else:
-            table_rows.append([cell])
-    return rows_of(span for table_row in table_rows for span in _cell_spans(table_row))
+def _pitch(above: Row, row: Row) -> float:
+    return (row[0].baseline - above[0].baseline) / max(row[0].size, above[0].size)
 
 
-def _is_next_in_cell(above: Span, span: Span) -> bool:
-    shifts = (span.left - above.left, span.right - above.right, span.left + span.right - above.left - above.right)
-    is_close = 0.8 * span.size < span.baseline - above.baseline < 1.55 * span.size
-    return is_close and same_size(above.size, span.size) and min(map(abs, shifts)) < span.size / 2
+def _fits(row: Row, cells: Row) -> bool:
+    """Whether a row's text keeps to one cell each."""
+    return all(not span.is_table and sum(overlap(span, cell) > 0 for cell in cells) <= 1 for span in row)
 
 
-def _is_beside(before: list[Span], cell: list[Span], table_row: list[list[Span]]) -> bool:
-    if min(span.left for span in cell) < max(span.right for span in before):
+def _lines_up(span: Span, other: Span) -> bool:
+    shifts = (span.left - other.left, span.right - other.right, span.centre[0] - other.centre[0])
+    return min(map(abs, shifts)) < span.size / 2
+
+
+def _is_same_table(rows: list[Row], run: list[int], at: int) -> bool:
+    last, row = run[-1], rows[at]
+    between, known = rows[last + 1 : at], [span for earlier in run[-8:] for span in rows[earlier]]
+    pitches = [_pitch(*pair) for pair in pairwise(rows[last : at + 1])]
+    fullest = max((rows[earlier] for earlier in run[-8:]), key=len)
+    labels = [other for other in between if overlap(other[0], fullest[0]) > 0 and not other[0].text[0].islower()]
+    if len(between) > _TALLEST_CELL or len(labels) > 2 or max(pitches) > _WIDEST_ROW_GAP:
         return False
-    top, bottom = min(other[0].baseline for other in table_row), max(other[-1].baseline for other in table_row)
-    return cell[0].baseline < bottom + cell[0].size / 2 and cell[-1].baseline > top - cell[0].size / 2
+    if not all(_fits(other, fullest) and same_size(other[0].size, row[0].size, 0.2) for other in between):
+        return False
+    usual = median(_pitch(*pair) for pair in pairwise(rows[run[0] : last + 1])) if len(run) > 1 else _WIDEST_WRAP
+    if max(pitches) < 1.4 * usual:
+        return True
+    # After extra space comes a new table, if the row is a header or has other columns.
+    has_values = [any(is_value(span.text) for span in spans) for spans in (known, row)]
+    is_header = has_values == [True, False] and (len(row) != len(fullest) or all(span.bold for span in row))
+    in_line = sum(any(_lines_up(span, other) for other in known) for span in row[1:])
+    return not is_header and (in_line > (len(row) - 1) / 2 or (len(run) == 1 and _fits(row, fullest)))
 
 
-def _cell_spans(table_row: list[list[Span]]) -> list[Span]:
-    heights = {len(cell) for cell in table_row}
-    # A table drawn column by column looks like one row of equally tall cells.
-    is_grid = len(heights) == 1 and all(share_baseline(cell[-1], table_row[0][-1]) for cell in table_row)
-    runs_on = any(span.text[0].islower() for cell in table_row for span in cell[1:])
-    if len(table_row) == 1 or max(heights) > _TALLEST_CELL or (is_grid and (max(heights) > 3 or not runs_on)):
-        return [span for cell in table_row for span in cell]
-    spans = [merged(cell, CELL_WRAP.join(span.text for span in cell)) for cell in table_row]
-    for span in spans:
-        span.baseline = min(cell[0].baseline for cell in table_row)
-    return spans
+def _is_above_columns(row: Row, below: Row, cells: Row) -> bool:
+    """A heading over some of the columns, or the start of a cell that is set at the foot of its row."""
+    is_near = _pitch(row, below) < 2 and same_size(row[0].size, below[0].size, 0.15) and not row[0].is_table
+    return is_near and row[0].left > max(cells[0].right, cells[1].left - 2 * row[0].size) and len(row[0].text) < 60
+
+
+def _is_rest_of_cell(row: Row, above: Row, cells: Row) -> bool:
+    if _pitch(above, row) > _WIDEST_WRAP or not same_size(row[0].size, above[0].size) or not _fits(row, cells):
+        return False
+    is_label = row[0].left < cells[0].right
+    return any(_lines_up(row[0], cell) for cell in cells) and (not is_label or row[0].text[0].islower())

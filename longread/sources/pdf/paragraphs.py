@@ -12,8 +12,9 @@ from longread.sources.pdf.lines import BULLET, ITEM_NUMBER, Line
 from longread.sources.typeset import LINE, PARAGRAPH, is_unspaced
 
 WRAP = ""
+CAPTION = regex.compile(r"(fig(ure|ura)?|table|tab|tabelle|tableau|abb(ildung)?|図|图|表)\.? ?\d", regex.IGNORECASE)
 
-_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}:…][\p{Pe}\p{Pf}\p{Pi}\"']*(?:(?<=\D\.)\d{1,3})?$")
+_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}:…][\p{Pe}\p{Pf}\p{Pi}\"']*(?:(?<=\D\.)\d{1,3}|[⁰¹²³⁴-⁹,⁻]+)?$")
 _STATEMENT_END = regex.compile(r"[;{}]$")
 _BROKEN_WORD = regex.compile(r"\p{L}[-‐]$")
 _RULE = regex.compile(r"(?:[-_=*—─] ?){5,}\S?")
@@ -28,11 +29,15 @@ class Paragraph:
     lines: list[Line]
     joints: list[str] = field(default_factory=list)  # WRAP or LINE, between each line and the next
     is_cut_off: bool = False  # its last line is full, and ends no sentence
-    is_sideways: bool = False
+    is_aside: bool = False
 
     @property
     def size(self) -> float:
         return max(self.lines, key=lambda line: len(line.text)).span.size
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text for line in self.lines)
 
     def add(self, joint: str, line: Line) -> None:
         self.joints.append(joint)
@@ -65,7 +70,7 @@ def paragraphs_of(lines: list[Line], body_size: float) -> Iterator[Paragraph]:
         measure = _measure([line.span for line in block], left, right)
         paragraph = Paragraph(block[:1])
         for line in block[1:]:
-            joint = LINE if line.is_row else _joint(paragraph, line.span, measure, body_size)
+            joint = _joint(paragraph, line.span, measure, body_size)
             if joint == PARAGRAPH:
                 yield paragraph
                 paragraph = Paragraph([line])
@@ -73,7 +78,7 @@ def paragraphs_of(lines: list[Line], body_size: float) -> Iterator[Paragraph]:
                 paragraph.add(joint, line)
         last = paragraph.lines[-1]
         is_full = last.span.width > max(0.7 * (measure.right - measure.left), 6 * last.span.size)
-        paragraph.is_cut_off = not last.is_row and not ends_sentence(last.text) and (is_full or _is_broken(last.text))
+        paragraph.is_cut_off = not last.is_table and not ends_sentence(last.text) and (is_full or _is_broken(last.text))
         yield paragraph
 
 
@@ -86,7 +91,12 @@ def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
     pitches: dict[int, list[float]] = {}
     for above, line in pairwise(lines):
         pitch = line.span.baseline - above.span.baseline
-        if not line.is_row and same_size(above.span.size, line.span.size) and pitch > 0.9 * line.span.size:
+        if (
+            not above.is_table
+            and not line.is_table
+            and same_size(above.span.size, line.span.size)
+            and pitch > 0.9 * line.span.size
+        ):
             pitches.setdefault(round(line.span.size), []).append(pitch)
     usual = {size: sorted(found)[len(found) // 4] for size, found in pitches.items()}
     block = lines[:1]
@@ -101,10 +111,7 @@ def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
 def _is_set_off(above: Line, line: Line, usual_pitch: float) -> bool:
     upper, lower = above.span, line.span
     pitch = lower.baseline - upper.baseline
-    if above.is_row or line.is_row:
-        tallest_cell = max(cell.count("\n") for cell in above.text.split("\t")) + 1
-        return above.is_row != line.is_row or pitch > (1.5 * tallest_cell + 1.5) * lower.size
-    if pitch > _WIDEST_PITCH * lower.size:
+    if above.is_table or line.is_table or pitch > _WIDEST_PITCH * lower.size:
         return True
     # A formula or a phrase in another font can change a line's height in mid-sentence.
     if starts_mid_sentence(lower.text) and not ends_sentence(upper.text) and upper.width > 0.7 * lower.width:

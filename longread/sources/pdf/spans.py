@@ -5,10 +5,21 @@ from itertools import groupby, pairwise
 import regex
 
 from longread.sources.pdf.accents import without_loose_accents
-from longread.sources.pdf.geometry import Row, Span, merged, runs_on_baselines
+from longread.sources.pdf.geometry import (
+    Row,
+    Rule,
+    Span,
+    is_figure,
+    merged,
+    rules_between,
+    runs_on_baselines,
+    same_size,
+)
+from longread.sources.pdf.notation import with_scripts_marked, with_struck_text_marked
 from longread.sources.typeset import is_unspaced
 
 WIDE_GAP = 0.9  # in ems: wider than a space, and no wider than a narrow gutter
+_WIDEST_SPACE = 0.5
 _NO_GAP = 0.13
 _TOUCHING = 0.025
 _UNSPACED_GAP = 0.4
@@ -18,17 +29,22 @@ _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
 _LEADING_PUNCTUATION = regex.compile(r"^([.,:;!?،؛؟]+)(.+)")
 
 
+def has_right_to_left(text: str) -> bool:
+    return not text.isascii() and bool(_RIGHT_TO_LEFT.search(text))
+
+
 def is_right_to_left(text: str) -> bool:
     count = 0 if text.isascii() else len(_RIGHT_TO_LEFT.findall(text))
     return count > 0 and count > len(_LEFT_TO_RIGHT.findall(text))
 
 
-def spans_from(words: list[Span], mirrored: bool) -> list[Span]:
+def spans_from(words: list[Span], mirrored: bool, walls: list[Rule]) -> list[Span]:
     """Takes words in drawing order. A right-to-left page is mirrored, so that its first column comes first."""
-    spans = [_span(run) for row in runs_on_baselines(_with_drop_capitals_joined(words)) for run in _split_at_gaps(row)]
+    rows = runs_on_baselines(_with_drop_capitals_joined(words))
+    spans = [_span_with_parts(run) for row in rows for run in _split_at_gaps(row, walls)]
     if mirrored:
-        for span in spans:
-            span.left, span.right = -span.right, -span.left
+        for span in [*spans, *(part for span in spans for part in span.parts)]:
+            span.left, span.right, span.parts = -span.right, -span.left, span.parts[::-1]
     return spans
 
 
@@ -49,27 +65,49 @@ def _with_drop_capitals_joined(words: list[Span]) -> list[Span]:
     return kept
 
 
-def _split_at_gaps(row: Row) -> list[Row]:
+def _split_at_gaps(row: Row, walls: list[Rule]) -> list[Row]:
     runs = [row[:1]]
     reach = row[0].right
     for before, word in pairwise(row):
-        if word.left - reach > WIDE_GAP * max(before.size, word.size):
+        if (
+            word.left - reach > WIDE_GAP * max(before.size, word.size)
+            or (walls and any(wall.reaches(word.centre[1]) for wall in rules_between(walls, reach - 1, word.left + 1)))
+            or (_is_wider_than_space(before, word) and is_figure(before.text) and is_figure(word.text))
+        ):
             runs.append([])
         runs[-1].append(word)
         reach = max(reach, word.right)
     return runs
 
 
+def _is_wider_than_space(before: Span, word: Span) -> bool:
+    gap = word.left - before.right
+    # In a typewriter font, a space is as wide as any letter.
+    return gap > _WIDEST_SPACE * word.size and not same_size(gap, word.width / len(word.text), 0.02)
+
+
+def _span_with_parts(words: Row) -> Span:
+    cuts = [at for at, pair in enumerate(pairwise(words), start=1) if _is_wider_than_space(*pair)]
+    span = _span(words)
+    if cuts:
+        span.parts = [_span(words[start:end]) for start, end in pairwise([0, *cuts, len(words)])]
+    return span
+
+
 def _span(words: Row) -> Span:
-    words = without_loose_accents(words)
+    words = with_struck_text_marked(with_scripts_marked(without_loose_accents(words)))
     text = words[0].text + "".join([_space_between(before, word) + word.text for before, word in pairwise(words)])
-    if not text.isascii() and _RIGHT_TO_LEFT.search(text):
+    if has_right_to_left(text):
         text = _in_logical_order([word.text for word in words], is_right_to_left(text))
     return merged(words, text)
 
 
 def _space_between(before: Span, word: Span) -> str:
     gap = (word.left - before.right) / word.size
+    if before.is_struck != word.is_struck and before.text[-1] != "(" and word.text[0] not in ".,;:)":
+        return " "
+    if word.is_attached and gap < _UNSPACED_GAP:
+        return ""
     # PDFium breaks the line at a superscript, and takes the stretch in a justified CJK line for spaces.
     if gap < _NO_GAP and abs(word.baseline - before.baseline) > 0.1 * word.size:
         return ""

@@ -1,5 +1,6 @@
-"""What a PDF says about itself, read with pypdf: page labels, the outline, and how far its pages unpack."""
+"""What a PDF says about itself, read with pypdf: page labels, the outline, and the state of its streams."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
@@ -7,12 +8,15 @@ from typing import Any, NamedTuple
 
 from pypdf import PdfReader
 from pypdf.errors import LimitReachedError
-from pypdf.filters import decode_stream_data
+from pypdf.filters import ASCII85Decode, decode_stream_data
+from pypdf.generic import NullObject, StreamObject
 
 from longread.sources import limits
 from longread.sources.typeset import one_line
 
 _DEFLATE_RATIO = 1100  # no stream grows more than this in one pass
+_FLUSHED = b"\0\0\xff\xff"  # some writers end a stream like this, with all its data but no last block
+_WIPED = bytes(32)
 
 
 class Bookmark(NamedTuple):
@@ -26,6 +30,7 @@ class Structure:
 
     def __init__(self, data: bytes, password: str | None) -> None:
         self._reader: Any = None
+        self._checked_forms: set[int] = set()
         with suppress(Exception):
             self._reader = PdfReader(BytesIO(data))
             if self._reader.is_encrypted:
@@ -63,13 +68,68 @@ class Structure:
         except Exception:
             return
 
+    def has_fields(self) -> bool:
+        with suppress(Exception):
+            return bool(self._reader.root_object["/AcroForm"]["/Fields"])
+        return False
+
+    def is_portfolio(self) -> bool:
+        with suppress(Exception):
+            return "/Collection" in self._reader.root_object
+        return False
+
+    def is_damaged(self, page: int) -> bool:
+        """PDFium draws as much of a broken stream as it can, and says nothing."""
+        with suppress(Exception):
+            source = self._reader.pages[page]
+            return not all(map(_is_whole, [*_drawing_streams(source), *_forms(source, self._checked_forms)]))
+        return False
+
 
 def _drawing_streams(page: Any) -> Iterator[Any]:
-    contents = page["/Contents"] if "/Contents" in page else []  # noqa: SIM401 (`get` does not follow references)
-    yield from (part.get_object() for part in (contents if isinstance(contents, list) else [contents]))
+    """None stands for one that is missing from the file."""
+    listed = page.raw_get("/Contents") if "/Contents" in page else NullObject()
+    if not isinstance(listed, NullObject):
+        contents = listed.get_object()
+        yield from (part.get_object() for part in contents) if isinstance(contents, list) else [contents]
+
+
+def _forms(owner: Any, seen: set[int]) -> Iterator[Any]:
+    """The nested drawings that are new. Pages often share one list of them."""
+    with suppress(KeyError, TypeError):
+        for reference in owner["/Resources"]["/XObject"].values():
+            if reference.idnum not in seen:
+                seen.add(reference.idnum)
+                if isinstance(form := reference.get_object(), StreamObject) and form.get("/Subtype") == "/Form":
+                    yield form
+                    yield from _forms(form, seen)
+
+
+def _is_whole(stream: Any) -> bool:
+    if not isinstance(stream, StreamObject):
+        return False
+    filters, data = str(stream["/Filter"]) if "/Filter" in stream else "", stream._data
+    if not filters:
+        return _WIPED not in data or b"ID" in data  # an inline picture may hold anything
+    try:
+        data = ASCII85Decode.decode(data) if "85" in filters else data
+        return "/Fl" not in filters or "Hex" in filters or not data.strip() or _inflates(data)
+    except (ValueError, zlib.error):
+        return False
+
+
+def _inflates(data: bytes) -> bool:
+    """A checksum that is left out does no harm. A wrong one means that the data changed."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    checksum = zlib.adler32(inflater.decompress(data[2:], limits.MAX_PAGE_BYTES))
+    if not inflater.eof:
+        return bool(inflater.unconsumed_tail) or _FLUSHED in data[-10:]
+    return len(inflater.unused_data) < 4 or int.from_bytes(inflater.unused_data[:4]) in (0, checksum)
 
 
 def _unpacked_size(stream: Any) -> int:
+    if not isinstance(stream, StreamObject):
+        return 0
     passes = str(stream.get("/Filter", "")).count("/Fl")
     packed = len(stream._data)
     return len(decode_stream_data(stream)) if packed * _DEFLATE_RATIO**passes > limits.MAX_PAGE_BYTES else packed

@@ -1,11 +1,11 @@
 """Joins a line to the next: with a space, with nothing, or by dropping a hyphen."""
 
-from collections.abc import Container
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 
 import regex
 
+from longread.sources.pdf.ligatures import words_of
 from longread.sources.typeset import is_unspaced
 
 _WORD = regex.compile(r"\p{L}+(?:-\p{L}+)*")
@@ -16,13 +16,6 @@ _CLOSED_END = regex.compile(r"\S[-‐–—/]$")
 _OPEN_ADDRESS = regex.compile(r"\W?(https?://|www\.)(\S*[-._])?$")
 _ADDRESS_REST = regex.compile(r"[\w-]+[./]\w")
 _SUSPENDING = regex.compile(r"(and|und|oder|bzw|sowie)\b|(or|to) \p{L}+-")  # as in "pre- and post-war"
-
-
-@cache
-def _english_words() -> Container[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker(language="en").word_frequency.dictionary
 
 
 class Wraps:
@@ -58,7 +51,7 @@ class Wraps:
         return in_compound and head.lower() in self._words and tail.lower() in self._words
 
     def _is_english(self, word: str) -> bool:
-        return self._is_in_english and word.lower() in _english_words()
+        return self._is_in_english and word.lower() in words_of("en")
 
     @cached_property
     def _words(self) -> set[str]:
@@ -73,4 +66,4 @@ class Wraps:
         """Other languages close their compounds, so two English words there say nothing about a hyphen."""
         sample = _WORD.findall(" ".join(self._lines[:: len(self._lines) // 300 + 1]).lower())
         words = [word for word in sample if len(word) > 2 and "-" not in word]
-        return sum(word in _english_words() for word in words) > 0.6 * len(words)
+        return sum(word in words_of("en") for word in words) > 0.6 * len(words)

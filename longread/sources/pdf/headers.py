@@ -1,0 +1,108 @@
+"""Finds a table's header, and folds its tiers into one heading for each column."""
+
+from collections import Counter
+
+import regex
+
+from longread.sources.pdf.geometry import Rule, Span, is_figure, overlap, rules_between
+from longread.sources.pdf.grid import Column, GridLine, Piece
+from longread.sources.pdf.records import CELL_WRAP, rules_above
+
+_TALLEST = 10  # in lines, when a rule closes it
+_TALLEST_UNRULED = 4
+_PERIOD = regex.compile(r"(FY ?)?(19|20)\d\d([-–/]\d{2,4})?\D{0,2}|FY ?\d\d|\(?[$€£]? ?['’]?000s?\)?")
+
+
+def is_value(text: str) -> bool:
+    """A figure, other than a year or a unit as headers have them."""
+    return is_figure(text) and not _PERIOD.fullmatch(text)
+
+
+def header_height(lines: list[GridLine], columns: list[Column], rules: list[Rule]) -> int:
+    """In lines."""
+    data = next((at for at, line in enumerate(lines) if _has_values(line)), len(lines))
+    for at in range(1, min(len(lines), _TALLEST + 1)):
+        across = rules_above(lines, at, rules)
+        if all(any(rule.reaches((column.left + column.right) / 2) for rule in across) for column in columns):
+            if at < data and any(_is_subdivided(line, lines[at]) for line in lines[:at]):
+                continue
+            has_one_label = sum(0 in line for line in lines[:at]) <= 1 and at <= _TALLEST_UNRULED
+            is_above_body = at <= data and (at <= 2 or at <= len(lines) - at or data < len(lines) or has_one_label)
+            if is_above_body or (has_one_label and data):
+                return at
+            break
+    height = min(data, 1)
+    while 0 < height < min(data, _TALLEST_UNRULED, len(lines) - 1) and _is_lower_tier(lines, height, data):
+        height += 1
+    return height
+
+
+def _has_values(line: GridLine) -> bool:
+    return any(is_value(piece.span.text) for piece in line.values())
+
+
+def _is_subdivided(line: GridLine, below: GridLine) -> bool:
+    return any(sum(piece.first <= column <= piece.last for column in below) > 1 for piece in line.values())
+
+
+def _is_lower_tier(lines: list[GridLine], at: int, data: int) -> bool:
+    above, line = lines[at - 1], lines[at]
+    if set(line) == {0}:
+        return False
+    if all(piece.span.bold for piece in (*above.values(), *line.values())):
+        return not all(piece.span.bold for later in lines[at + 1 : at + 4] for piece in later.values())
+    has_more_cells = len(line.keys() - {0}) > len(above.keys() - {0})
+    if 0 in line:
+        return _is_subdivided(above, line) or (has_more_cells and all(0 not in upper for upper in lines[:at]))
+    return has_more_cells or data <= min(_TALLEST_UNRULED, len(lines) - 1)
+
+
+def folded(tiers: list[GridLine], columns: list[Column], rules: list[Rule]) -> list[str]:
+    headings: list[list[str]] = [[] for _ in columns]
+    for at, tier in enumerate(tiers):
+        for piece in tier.values():
+            below = tiers[at + 1 :]
+            covered = _reach(piece, tier, below, columns, rules) if below else range(piece.first, piece.last + 1)
+            for column in covered:
+                headings[column].append(piece.span.text)
+    return [CELL_WRAP.join(heading) for heading in headings]
+
+
+def _reach(piece: Piece, tier: GridLine, below: list[GridLine], columns: list[Column], rules: list[Rule]) -> range:
+    """The columns that a heading of an upper tier stands over."""
+    span, own = piece.span, range(piece.first, piece.last + 1)
+    start = max((other.last + 1 for other in tier.values() if other.first < piece.first), default=min(piece.first, 1))
+    stop = min((other.first for other in tier.values() if other.first > piece.first), default=len(columns))
+    if span.fills_cell or not piece.first or start > piece.first or stop <= piece.last:
+        return own
+    for rule in rules_between(rules, span.baseline, span.baseline + span.size):
+        under = [at for at, column in enumerate(columns) if rule.reaches((column.left + column.right) / 2)]
+        if piece.first in under and start <= under[0] and under[-1] < stop and len(under) > 1:
+            return range(under[0], under[-1] + 1)
+    lower = {column: other.span for line in reversed(below) for column, other in line.items()}
+    counts = Counter(other.text for other in lower.values())
+    under_it = lower.get(piece.first)
+    if under_it and abs(under_it.left - span.left) < 1 and overlap(under_it, span) > 0:
+        # Set flush left, it covers the columns whose own headings would not tell them apart.
+        end = piece.last + 1
+        while end < stop and end in lower and counts[lower[end].text] > 1 and counts[under_it.text] > 1:
+            end += 1
+        return range(piece.first, end)
+    if len(own) == 1 and under_it and abs(under_it.right - span.right) < 1 and counts[under_it.text] == 1:
+        return own
+    errors = {
+        range(first, last + 1): abs(_middle(columns, lower, first, last) - span.centre[0]) / span.size
+        for first in range(start, piece.first + 1)
+        for last in range(piece.last, stop)
+        if all(column in lower for column in range(first, last + 1))
+    }
+    if len(own) == 1 and under_it and counts[under_it.text] == 1 and len(tier) >= len(lower) - 1:
+        return own
+    least = min(errors.values(), default=0.0)
+    centred = [covered for covered, error in errors.items() if error < least + 1]
+    # A group of columns has no heading twice.
+    return max((c for c in centred if len({lower[at].text for at in c}) == len(c)), key=len, default=own)
+
+
+def _middle(columns: list[Column], lower: dict[int, Span], first: int, last: int) -> float:
+    return (min(columns[first].left, lower[first].left) + max(columns[last].right, lower[last].right)) / 2

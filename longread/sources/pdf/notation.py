@@ -1,0 +1,120 @@
+"""Writes out what only place or a line shows: scripts, fractions and struck-out text."""
+
+from dataclasses import replace
+from itertools import groupby
+
+import regex
+
+from longread.sources.pdf.geometry import Row, Rule, Span, merged, overlap, rules_between
+
+_RAISED = dict(zip("0123456789+-−–=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿ", strict=True))
+_LOWERED = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
+# These read the same on the line.
+_PLAIN_WHEN_RAISED = regex.compile(r"st|nd|rd|th|er|re|ème|TM|\[.*\]|[^\p{L}\d+−-]+")
+_NOTE_LIST = regex.compile(r"\d+(?:, ?\d+)*,?")
+_MARK = regex.compile(r"[-−+]?\d{1,3},?")
+_LONGEST_SCRIPT = 14
+_LONGEST_BAR = 240  # in points
+
+
+def with_scripts_marked(words: Row) -> Row:
+    if len(words) == 1 or all(abs(word.baseline - words[0].baseline) < 0.4 for word in words):
+        return words
+    # A line may start with a note's number.
+    base = words[1] if _level(words[0], words[1]) > 0 and len(words[0].text) <= 3 else words[0]
+    levels: list[int] = []
+    for index, word in enumerate(words):
+        touches = not index or word.left - max(other.right for other in words[:index]) < 0.2 * base.size
+        level = _level(word, base)
+        if not (touches or level == levels[-1] or _MARK.fullmatch(word.text)):
+            level = 0
+        levels.append(level)
+        base = base if level else word
+    marked: Row = []
+    for level, group in groupby(zip(levels, words, strict=True), lambda pair: pair[0]):
+        run = [word for _, word in group]
+        if level:
+            text = _script("".join(word.text for word in run), level)
+            marked.append(replace(merged(run, text), is_attached=run[0].is_attached, is_struck=run[0].is_struck))
+        else:
+            marked += run
+    return marked
+
+
+def _level(word: Span, base: Span) -> int:
+    """1 for a superscript, -1 for a subscript, or else 0."""
+    rise, scale = (base.baseline - word.baseline) / base.size, word.size / base.size
+    if len(word.text) > _LONGEST_SCRIPT or not 0.4 < scale < 1.02:
+        return 0
+    if scale > 0.9:
+        is_shifted_figure = abs(rise) > 0.2 and abs(word.left - base.right) < 0.1 * base.size and _MARK.match(word.text)
+        return (1 if rise > 0 else -1) if is_shifted_figure else 0
+    return 1 if rise > 0.18 else -1 if rise < -0.07 else 0
+
+
+def _script(text: str, level: int) -> str:
+    if level > 0 and _PLAIN_WHEN_RAISED.fullmatch(text):
+        return text
+    forms = _RAISED if level > 0 else _LOWERED
+    if all(character in forms for character in text) or _NOTE_LIST.fullmatch(text):
+        return "".join(forms.get(character, character) for character in text)
+    if not any(map(str.isalnum, text)):
+        return text
+    return ("^" if level > 0 else "_") + (text if len(text) == 1 else f"({text})")
+
+
+def with_struck_text_marked(words: Row) -> Row:
+    if not any(word.is_struck for word in words):
+        return words
+    marked: Row = []
+    for is_struck, group in groupby(words, lambda word: word.is_struck):
+        run = list(group)
+        text = " ".join(word.text for word in run)
+        marked += [replace(merged(run, f"[deleted: {text}]"), is_struck=True)] if is_struck else run
+    return marked
+
+
+def with_fractions_joined(words: list[Span], rules: list[Rule]) -> list[Span]:
+    """A fraction is a bar that just fits what is above and below it, on the line of the words beside it."""
+    above: dict[Rule, Row] = {}
+    below: dict[Rule, Row] = {}
+    bars = [rule for rule in rules if rule.end - rule.start < _LONGEST_BAR]
+    for word in words if bars else ():
+        for bar in rules_between(bars, word.baseline - 1.25 * word.size, word.baseline + 0.7 * word.size):
+            rise = (word.baseline - bar.at) / word.size
+            if bar.reaches(word.left, 1) and bar.reaches(word.right, 1.5) and not 0 < rise < 0.45:
+                (below if rise > 0 else above).setdefault(bar, []).append(word)
+    replaced: dict[int, Span | None] = {}
+    for bar, top in above.items():
+        parts = top + below.get(bar, [])
+        if bar in below and not any(id(part) in replaced for part in parts):
+            fraction = _fraction(bar, top, below[bar], words)
+            replaced |= {**dict.fromkeys(map(id, parts)), id(top[0]): fraction} if fraction else {}
+    return [kept for word in words if (kept := replaced.get(id(word), word))]
+
+
+def _fraction(bar: Rule, top: Row, bottom: Row, words: list[Span]) -> Span | None:
+    upper, lower = _term(top), _term(bottom)
+    is_centred = all(abs(term.centre[0] - (bar.start + bar.end) / 2) < 0.3 * term.size for term in (upper, lower))
+    if not is_centred or bar.end - bar.start > max(upper.width, lower.width) + 0.7 * upper.size:
+        return None
+    whole = merged([upper, lower], f"{upper.text}/{lower.text}")
+    beside = [
+        word
+        for word in words
+        if 0.1 < (word.baseline - bar.at) / word.size < 0.45 and -1.2 * word.size < overlap(word, whole) < 1
+    ]
+    if not beside:
+        return None
+    # Its own margins keep 2 and 1/2 from reading as 21/2.
+    line, margin = beside[0], min(0.15 * beside[0].size, whole.width / 3)
+    return replace(whole, left=whole.left + margin, baseline=line.baseline, size=line.size)
+
+
+def _term(words: Row) -> Span:
+    words = with_scripts_marked(sorted(words, key=lambda word: word.left))
+    text = "".join(
+        (" " if at and word.left - words[at - 1].right > 0.15 * word.size else "") + word.text
+        for at, word in enumerate(words)
+    )
+    return merged(words, f"({text})" if regex.search(r".[ +−/-]", text) else text)
