@@ -2,8 +2,10 @@ import zlib
 from io import BytesIO
 
 import pytest
+from PIL import Image
 from pypdf import PdfWriter
-from pypdf.generic import NameObject, StreamObject
+from pypdf.generic import BooleanObject, DictionaryObject, IndirectObject, NameObject, StreamObject
+from reportlab.lib.utils import ImageReader
 from source_builders import HARBOUR, ORCHARD, Pdf, mapped_pdf, read, refusal, titled, wrapped
 
 from longread.sources import formats, limits
@@ -63,7 +65,84 @@ def test_sections_start_at_their_headings_or_where_the_outline_points():
     for level, (title, top) in enumerate([("Harbour", None), ("Orchard", None), ("Closing words", 320)]):
         pdf.canvas.bookmarkPage(title, **({"fit": "XYZ", "top": top} if top else {}))
         pdf.canvas.addOutlineEntry(title, title, level)
-    assert titled(read(pdf.data())) == [("Harbour", "Harbour"), ("Orchard", "2 Orchard"), ("Closing words", "The end.")]
+    assert titled(read(pdf.data())) == [
+        ("Harbour", "Harbour"),
+        ("2 Orchard", "2 Orchard"),
+        ("Closing words", "The end."),
+    ]
+
+
+@pytest.mark.parametrize(("size", "font"), [(10, "Helvetica-Bold"), (14, "Helvetica")])
+def test_without_an_outline_headings_are_sections(size, font):
+    titles, pdf = ["1. Harbour", "2.1 Orchard", "References"], Pdf()
+    for number, title in enumerate(titles):
+        pdf.lines([title], y=700 - 100 * number, size=size, font=font).lines(
+            wrapped(HARBOUR, 400), y=676 - 100 * number
+        )
+    pdf.lines(["Table 1 Boats"], y=400, size=size, font=font).lines(["3. An item of a list"], y=370).lines(
+        ["End."], y=340
+    )
+    assert titled(read(pdf.data())) == [(title, title) for title in titles]
+
+
+def test_an_outline_entry_gets_the_number_printed_above_its_heading():
+    pdf = Pdf().lines(["Chapter 3"], y=740, size=14).lines(["Harbour"], size=20).lines(wrapped(HARBOUR, 400), y=660)
+    pdf.canvas.bookmarkPage("start")
+    pdf.canvas.addOutlineEntry("Harbour", "start")
+    assert titled(read(pdf.data())) == [("Chapter 3 Harbour", "Chapter 3")]
+
+
+@pytest.mark.parametrize(
+    "real_text", [["RECEIVED 3 May"], wrapped(f"{HARBOUR} {ORCHARD}", 400)], ids=["stamp", "prose"]
+)
+def test_a_picture_of_text_is_named_whatever_is_printed_on_it(without_ocr, real_text):
+    pdf = Pdf().lines(["Typed."]).page().scan(*wrapped(f"{HARBOUR} {ORCHARD}", 240)).lines(real_text, y=300)
+    document = read(pdf.data())
+    assert document.unread_pages == (2,)
+    assert real_text[0] in document.text
+
+
+def test_a_photograph_and_a_scan_with_a_text_layer_count_as_read(without_ocr):
+    pdf, lines = Pdf(), wrapped(HARBOUR, 240)
+    pdf.canvas.drawImage(ImageReader(Image.effect_mandelbrot((600, 700), (-2, -1.3, 0.7, 1.3), 60)), 0, 0, 612, 792)
+    pdf.lines(["The harbour at dawn."], y=400).page().scan(*lines)
+    for number, line in enumerate(lines):
+        pdf.lines([line], y=630 - 24.5 * number, size=19)
+    assert read(pdf.data()).unread_pages == ()
+
+
+@pytest.mark.parametrize("damage", ["cut short", "changed", "wiped", "missing"])
+def test_a_damaged_page_is_named(damage):
+    def edit(writer):
+        content = writer.pages[1].get_contents().get_data()
+        packed, stream = zlib.compress(content, 0), StreamObject()
+        broken = {"cut short": packed[:-200], "changed": packed.replace(b"pear", b"\1\2\3\4")}
+        stream.set_data(broken.get(damage, content[:200] + bytes(100) + content[300:]))
+        if damage in broken:
+            stream[NameObject("/Filter")] = NameObject("/FlateDecode")
+        reference = IndirectObject(999, 0, writer) if damage == "missing" else writer._add_object(stream)
+        writer.pages[1][NameObject("/Contents")] = reference
+
+    document = read(edited(Pdf().lines(["Typed."]).page().lines(wrapped(ORCHARD, 200)).data(), edit))
+    assert document.unread_pages == (2,)
+    assert document.text.startswith("Typed.")
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ({"/AcroForm": {"/XFA": StreamObject()}, "/NeedsRendering": BooleanObject(True)}, "XFA form"),
+        ({"/AcroForm": {"/XFA": StreamObject()}}, "XFA form"),
+        ({"/Collection": {}}, "portfolio"),
+    ],
+)
+def test_a_page_that_only_asks_for_another_viewer_is_refused(entries, cause):
+    def dictionary(entries, writer):
+        values = (dictionary(value, writer) if type(value) is dict else value for value in entries.values())
+        return DictionaryObject(zip(map(NameObject, entries), map(writer._add_object, values), strict=True))
+
+    data = Pdf().lines(["Please wait."]).data()
+    assert cause in refusal(edited(data, lambda writer: writer.root_object.update(dictionary(entries, writer))))
 
 
 def test_a_scan_is_refused_without_ocr_even_with_a_stamp(without_ocr):
@@ -91,6 +170,13 @@ def test_ocr_reads_a_scanned_page_quietly(capfd):
     assert document.text == "Typed.\n\nThe harbour was built in the year after the great storm."
     assert (document.page_at(10), document.unread_pages) == (2, (3,))
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(not formats.ocr_installed(), reason="needs the ocr extra")
+def test_ocr_reads_around_a_stamp_and_keeps_the_caption():
+    pdf = Pdf().scan(*wrapped(HARBOUR, 240)).lines(["COPY"], x=200, y=580, size=40).lines(["The notice."], y=200)
+    document = read(pdf.data())
+    assert (document.text.split("\n\n"), document.unread_pages) == ([HARBOUR, "The notice.", "COPY"], ())
 
 
 def test_damaged_and_blank_files_are_refused():

@@ -114,6 +114,52 @@ def test_line_numbers_in_the_margin_are_dropped():
     assert pdf.text() == f"{PROSE} {PROSE}"
 
 
+@pytest.mark.parametrize("first", [1, 1990])
+@pytest.mark.parametrize(
+    "entry", ["Grey Heron", "The harbour board met and raised the fees.", "the fees rose once more"]
+)
+def test_ranks_and_years_are_not_line_numbers(first, entry):
+    pdf, numbers = Pdf(), range(first, first + 25)
+    for row, number in enumerate(numbers):
+        pdf.lines([str(number)], x=40, y=700 - 22 * row).lines([entry], x=90, y=700 - 22 * row)
+    assert pdf.text() == "\n".join(f"{number}\t{entry}" for number in numbers)
+
+
+def with_edge_lines(lines, y):
+    pdf = Pdf()
+    for line, text in zip(lines, [HARBOUR, ORCHARD, RAILWAY], strict=False):
+        pdf.lines([line], y=y).lines(wrapped(text, 400), y=600).page()
+    return pdf.text()
+
+
+@pytest.mark.parametrize("y", [750, 40])
+@pytest.mark.parametrize("line", ["Invoice No. 104{}", "INV-000{}", "Question {}", "Total 48{}", "To pay: $75.00"])
+def test_numbers_that_belong_to_their_page_are_not_furniture(line, y):
+    lines = [line.format(number) for number in (1, 2, 3)]
+    assert [found for found in with_edge_lines(lines, y).split("\n\n") if len(found) < 30] == lines
+
+
+@pytest.mark.parametrize("line", ["Page {} of 3", "Annual report {}", "Privacy policy | {}", "- {} -"])
+def test_page_numbers_among_words_are_furniture(line):
+    assert with_edge_lines([line.format(number) for number in (1, 2, 3)], 40) == f"{HARBOUR}\n\n{ORCHARD}\n\n{RAILWAY}"
+
+
+def test_a_number_that_only_the_running_header_gives_is_kept_once():
+    assert with_edge_lines(["Account 55012"] * 3, 750).count("Account 55012") == 1
+
+
+def test_a_line_that_two_pages_share_is_text_unless_it_is_in_the_margin():
+    assert [with_edge_lines(["Approved by the board"] * 2, y).count("Approved") for y in (130, 40)] == [2, 0]
+
+
+@pytest.mark.parametrize("order", ["down", "across"])
+@pytest.mark.parametrize("count", [2, 3])
+def test_columns_of_two_lines(count, order):
+    lines = wrapped(HARBOUR, 150)[: 2 * count]
+    columns = [lines[start : start + 2] for start in range(0, len(lines), 2)]
+    assert draw_grid(Pdf(), columns, [72, 236, 400], order).text() == " ".join(lines)
+
+
 @pytest.mark.parametrize(
     ("head", "tail", "expected"),
     [
@@ -160,7 +206,7 @@ def test_no_space_is_added_at_a_japanese_line_end(vertical):
         (".1948 " + "הנמל נבנה בשנת"[::-1], "הנמל נבנה בשנת 1948."),
         ("The words " + "שלום עולם"[::-1] + " are a greeting.", "The words שלום עולם are a greeting."),
         ("The ﬁrst oﬃce ﬂoor", "The first office floor"),
-        ("A lone \ud800surrogate, a N\0UL and \U0001d400", "A lone surrogate, a NUL and \U0001d400"),
+        ("A lone \ud800surrogate, a N\0UL and \U0001d400", "A lone surrogate, a N\ufffdUL and \U0001d400"),
         ("Sch¨on", "Schön"),
     ],
 )

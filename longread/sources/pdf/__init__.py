@@ -98,7 +98,7 @@ def _read_page(pdf: pypdfium2.PdfDocument, index: int, use_ocr: bool, unnamed: U
     """A page's text, and whether that is all there is to read on it."""
     page = _load_page(pdf, index)
     annotations = read_annotations(page)
-    if annotations.changed_page:
+    if annotations.stamped_from is not None:
         page.close()
         page = _load_page(pdf, index)
     with closing(page):

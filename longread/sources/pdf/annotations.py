@@ -5,11 +5,13 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from longread.sources.pdf.drawings import objects_of
 from longread.sources.pdf.forms import TICKED, UNTICKED
 from longread.sources.pdf.geometry import Rule, Span, turned
 from longread.sources.typeset import one_line
@@ -35,7 +37,8 @@ class Annotations:
     entries: list[_Entry] = field(default_factory=list)
     struck: list[Rectangle] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
-    changed_page: bool = False  # it must be loaded again
+    # Once stamps are part of the page, it must be loaded again, and their objects start at this index.
+    stamped_from: int | None = None
 
     def answers(self, turn: int, size: float) -> Iterator[Span]:
         """Takes the size of the page's text, so that a value passes for part of its line."""
@@ -46,6 +49,11 @@ class Annotations:
             left, right = box.left + (0 if is_box else 2), box.right - (0 if is_box else 2)
             right = right if is_box else min(right, left + 0.5 * size * len(text))
             yield Span(text, left, max(right, left + 1), middle + 0.3 * size, size, 0)
+
+    def stamped_objects(self, page: pypdfium2.PdfPage) -> set[bytes]:
+        """By address."""
+        added = () if self.stamped_from is None else islice(objects_of(page), self.stamped_from, None)
+        return {bytes(item) for item, _, _ in added}
 
     def strikes(self, turn: int) -> Iterator[Rule]:
         for place in self.struck:
@@ -67,7 +75,8 @@ def read_annotations(page: pypdfium2.PdfPage) -> Annotations:
     if drawn:
         for index in sorted(set(range(count)) - drawn, reverse=True):
             pdfium.FPDFPage_RemoveAnnot(page, index)
-        found.changed_page = pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY) == pdfium.FLATTEN_SUCCESS
+        found.stamped_from = sum(1 for _ in objects_of(page))
+        pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
     return found
 
 

@@ -4,6 +4,7 @@ import regex
 
 from longread.sources.pdf.headings import number_of
 from longread.sources.pdf.lines import Line
+from longread.sources.pdf.notation import join_struck_lines
 from longread.sources.pdf.paragraphs import WRAP, Paragraph
 from longread.sources.pdf.records import CELL_WRAP
 from longread.sources.pdf.structure import Bookmark
@@ -22,6 +23,7 @@ class Assembly:
         self._lines_by_page: list[list[tuple[int, Line]]] = [[] for _ in range(page_count)]
         parts, length = [], 0
         for paragraph in paragraphs:
+            join_struck_lines([line.span for line in paragraph.lines])
             joints = [*paragraph.joints, PARAGRAPH]
             for index, (line, joint) in enumerate(zip(paragraph.lines, joints, strict=True)):
                 text = self._unwrapped(line.text)

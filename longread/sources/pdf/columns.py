@@ -81,16 +81,16 @@ def _sides(rows: list[Row], x: float) -> tuple[list[Span], list[Span]]:
 
 def _between_columns(rows: list[Row], gutter: _Gutter) -> _Gutter | None:
     """The part of a candidate that parts columns, if any does."""
+    left, right = _sides(rows[gutter.start : gutter.end], gutter.x)
+    if _flows_across(left, right):
+        return gutter
     if _is_inside_table(rows[gutter.start : gutter.end], gutter.x):
         return None
     stretches = [
         part for part in _drawn_together(rows, gutter) if _has_lines_beside(rows[part.start : part.end], part.x)
     ]
     tallest = max(stretches, key=lambda part: part.end - part.start, default=None)
-    left, right = _sides(rows[gutter.start : gutter.end], gutter.x)
-    if _is_margin_note(left, right) or _is_margin_note(right, left) or _flows_across(left, right):
-        return gutter
-    if left and right and any(span.is_table for span in left + right):
+    if _is_margin_note(left, right) or _is_margin_note(right, left) or any(span.is_table for span in left + right):
         return gutter
     if tallest is None:  # drawn row by row
         return gutter if _is_prose(left) and _is_prose(right) else None

@@ -67,7 +67,8 @@ def _interruptions(paragraph: Paragraph, following: deque[Paragraph]) -> int | N
             return None
         after_break = first.page > last.page or first.span.baseline < last.span.baseline + size / 2
         if starts_mid_sentence(first.text):
-            return count if after_break or count else None
+            is_next_line = first.span.baseline < last.span.baseline + 1.4 * size and first.span.left == last.span.left
+            return count if after_break or count or is_next_line else None
         # A capital may start a name or a German noun as well as a sentence, so both halves must look like prose.
         is_prose = last.span.width > 12 * size and (len(other.lines) > 1 or first.text[-1] in ".!?。")
         is_indented = len(other.lines) > 1 and first.span.left - other.lines[1].span.left > 0.7 * size

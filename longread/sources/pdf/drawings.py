@@ -108,7 +108,8 @@ def _add_path(drawings: Drawings, path: Any, matrix: pypdfium2.PdfMatrix, turn: 
                 is_rectangle = len(level) == 2 and len(upright) in (1, 2)
                 is_round = is_curved and len(points) > 9 and abs(points[0][0] - points[-1][0]) < _STRAIGHT
                 drawings.shapes.append(Shape(box, is_rectangle, is_round, is_solid, bool(stroked.value)))
-            if stroked.value:
+            # The outline of a letter or an arrow has straight edges too.
+            if stroked.value and all(abs(x - u) < _STRAIGHT or abs(y - v) < _STRAIGHT for (x, y), (u, v) in edges):
                 drawings.rules.level += level
                 drawings.rules.upright += upright
 

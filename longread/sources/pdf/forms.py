@@ -9,7 +9,7 @@ from longread.sources.pdf.geometry import Box, Rules, Span, overlap, rules_betwe
 TICKED, UNTICKED = "☒", "☐"
 _TICKS = frozenset("xX×✓✔✕✖✗✘●■•")
 _SMALLEST_BOX = 5  # in points
-_FARTHEST_LABEL = 3  # in ems
+_OWN_LABEL, _FARTHEST_LABEL = 1.5, 3  # in ems
 _MOST_SHAPES = 1500  # a scatter plot has more
 
 
@@ -25,7 +25,10 @@ def with_answers(words: list[Span], answers: list[Span], drawings: Drawings) -> 
         is_ticked = bool(inside) or any(_is_tick_in(frame, shape) for shape in drawings.shapes)
         words = [word for word in words if not any(word is tick for tick in inside)]
         text = TICKED if is_ticked else UNTICKED
-        _insert(words, Span(text, frame.box.left, frame.box.right, label.baseline, label.size, 0))
+        left, right = frame.box.left, frame.box.right
+        if -overlap(label, frame.box) < _OWN_LABEL * label.size:  # so that no table puts them in two cells
+            left, right = min(left, label.right + 0.3 * label.size), max(right, label.left - 0.3 * label.size)
+        _insert(words, Span(text, left, right, label.baseline, label.size, 0))
     return _with_blanks_filled(words)
 
 

@@ -7,10 +7,13 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from longread.sources.pdf.geometry import Box, Row, Rule, Rules, Span, is_figure, merged, rows_of, rules_between
+from longread.sources.pdf.geometry import Box, Row, Rule, Rules, Span, is_figure, merged, rows_of, rules_between, turned
+from longread.sources.pdf.headers import is_value
 from longread.sources.pdf.tables import table_of
 
 _TOUCHING = 2.5  # in points
+_WIDEST_TURNED_CELL = 5  # in ems
+_TALLEST_HEADER = 4  # in lines
 _MOST_RULES = 1500
 _TALLEST_ROW = 14  # in lines: boxes with more in them lay out a page, unless they hold figures
 
@@ -34,11 +37,24 @@ def with_ruled_tables(spans: list[Span], rules: Rules) -> list[Span]:
             cells = [span for band in bands for span in band.spans]
             rows = [row for band in bands for row in rows_of(band.spans)]
             walls = [wall for wall in frame.upright if any(wall.reaches(row[0].centre[1]) for row in rows)]
-            if _is_table(bands, rows):
+            if _is_table(bands, rows) and not _is_only_header(rows, spans, box):
                 table = table_of(_boxed(rows, walls, box), Rules(frame.level, walls))
                 taken = set(map(id, cells))
                 spans = [span for span in spans if id(span) not in taken] + [table]
     return spans
+
+
+def stood_upright(span: Span, turn: int, rules: Rules) -> Span | None:
+    """Text that is turned so many quarters to fit a narrow cell, as if it stood on that cell's floor."""
+    own = span.box
+    box = turned(-turn % 4, own.left, -own.bottom, own.right, -own.top)
+    x, y = box.centre
+    reach = _WIDEST_TURNED_CELL * span.size
+    walls = [wall.at for wall in rules_between(rules.upright, x - reach, x + reach) if wall.reaches(y)]
+    floors = [rule for rule in rules_between(rules.level, box.bottom - 1, box.bottom + 3 * reach) if rule.reaches(x)]
+    if turn == 2 or not floors or not walls or not walls[0] < x < walls[-1]:
+        return None
+    return replace(span, left=box.left, right=box.right, baseline=floors[0].at - 0.4 * span.size, parts=())
 
 
 def _frames(rules: Rules) -> Iterator[tuple[Box, Rules]]:
@@ -79,13 +95,23 @@ def _stacks(bands: Iterator[_Band]) -> Iterator[list[_Band]]:
         stacks[-1].append(band)
         known |= band.walls
     for stack in stacks:
-        divided = [at for at, band in enumerate(stack) if band.walls or _is_one_line_of_cells(band)]
-        if any(band.walls for band in stack):
-            yield stack[divided[0] : divided[-1] + 1]
+        walled = [at for at, band in enumerate(stack) if band.walls]
+        if walled:
+            start = walled[0] - (walled[0] > 0 and _cells_a_line(stack[walled[0] - 1]) > 2)
+            last = max(at for at, band in enumerate(stack) if band.walls or _cells_a_line(band) > 1.5)
+            yield stack[start : last + 1]
 
 
-def _is_one_line_of_cells(band: _Band) -> bool:
-    return len(band.spans) > 1 and len(rows_of(band.spans)) == 1
+def _cells_a_line(band: _Band) -> float:
+    return len(band.spans) / len(rows_of(band.spans))
+
+
+def _is_only_header(rows: list[Row], spans: list[Span], box: Box) -> bool:
+    """Its rows go on below the frame, and are found with it among the tables that have none."""
+    if len(rows) > _TALLEST_HEADER or any(is_value(span.text) for row in rows for span in row):
+        return False
+    below = Box(box.left, box.right, box.bottom, box.bottom + 3 * rows[0][0].size)
+    return any(is_value(span.text) for span in spans if below.holds(*span.centre))
 
 
 def _is_table(bands: list[_Band], rows: list[Row]) -> bool:

@@ -32,8 +32,9 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _IDENTIFIER = re.compile(
-    r"(\b(invoice|order|receipt|account|ref(erence)?|ticket|policy|claim|case|customer|id|rechnung|facture|factura)"
-    r"(\W{1,3}(no|nr|number))?\W{0,4}|#|\b(?!page|seite)\w+: ?)[a-z/-]{0,5}\d",
+    r"\b(invoice|receipt|ticket|rechnung|facture|factura)(\W{1,3}(no|nr|number))?\W{0,4}[a-z/-]{0,5}\d"
+    r"|\b(order|account|ref(erence)?|policy|claim|case|customer|id)( no| number)?\W{0,4}[a-z/-]{0,5}\d(?=\d{3})"
+    r"|(#|\b(?!page|seite)[a-z]+: ?)[a-z/-]{0,5}\d",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"[.!?]( |$)|。")

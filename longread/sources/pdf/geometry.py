@@ -155,6 +155,10 @@ def same_size(first: float, second: float, tolerance: float = 0.07) -> bool:
     return abs(first - second) <= tolerance * max(first, second)
 
 
+def with_parts(spans: list[Span]) -> list[Span]:
+    return [*spans, *(part for span in spans for part in span.parts)]
+
+
 def longest(spans: Sequence[Span]) -> Span:
     return max(spans, key=lambda span: len(span.text))
 

@@ -14,7 +14,7 @@ from longread.sources.pdf.drawings import lightness
 from longread.sources.pdf.geometry import Box, Span, same_size, turned
 from longread.sources.pdf.ligatures import UnnamedGlyphs
 from longread.sources.pdf.spans import WIDE_GAP, has_right_to_left
-from longread.sources.pdf.spelling import UNMAPPED, font_alphabet, in_reading_order, spelled
+from longread.sources.pdf.spelling import UNMAPPED, font_alphabet, in_reading_order, is_symbol_font, spelled
 from longread.sources.typeset import UNSPACED
 
 # A blank to fill in is a word of its own. TeX's ligatures have the codes of some white space.
@@ -34,8 +34,9 @@ class Style(NamedTuple):
     is_slanted: bool
     size: float
     font: bytes
+    is_symbolic: bool
     is_bold: bool
-    is_pale: bool
+    may_be_overlay: bool  # it is pale, or part of a stamp
 
 
 class Word(NamedTuple):
@@ -47,8 +48,8 @@ class Word(NamedTuple):
 class Glyphs:
     """Asks PDFium about a few characters of each word, since a call for every character would dominate the time."""
 
-    def __init__(self, text_page: pypdfium2.PdfTextPage, unnamed: UnnamedGlyphs) -> None:
-        self._page, self._unnamed = text_page.raw, unnamed
+    def __init__(self, text_page: pypdfium2.PdfTextPage, unnamed: UnnamedGlyphs, stamped: set[bytes]) -> None:
+        self._page, self._unnamed, self._stamped = text_page.raw, unnamed, stamped
         # Unlike the page's text as a whole, these line up with the indices that the other calls take.
         codes = (pdfium.FPDFText_GetUnicode(self._page, index) for index in range(text_page.count_chars()))
         self.text = "".join([chr(code) if code <= 0x10FFFF else "\0" for code in codes])
@@ -70,9 +71,10 @@ class Glyphs:
         words: list[Word] = []
         for match in _WORD.finditer(self.text):
             start, stop = match.span()
-            is_uniform = self._style(start) is self._style(stop - 1)
-            for first, end in pairwise([start, *([] if is_uniform else self._shifts(start, stop)), stop]):
-                for word in self._placed(first, end, is_uniform):
+            style = self._style(start)
+            shared = style if stop - start == 1 or style is self._style(stop - 1) else None
+            for first, end in pairwise([start, *([] if shared else self._shifts(start, stop)), stop]):
+                for word in self._placed(first, end, shared):
                     span = word.span
                     span.is_attached = span.order == first > start
                     if span.text and math.isfinite(span.left + span.right + span.baseline + span.size):
@@ -84,7 +86,7 @@ class Glyphs:
         indices = range(word.span.order, word.stop)
         for is_between, group in groupby(indices, lambda at: left < self._box(word.style.turn, at).centre[0] < right):
             run = list(group)
-            part, _ = self._place(run[0], run[-1] + 1, is_uniform=False)
+            part, _ = self._place(run[0], run[-1] + 1, None)
             part.span.is_attached = word.span.is_attached or run[0] > indices[0]
             if part.span.text:
                 yield part, is_between
@@ -97,7 +99,11 @@ class Glyphs:
         for index, (before, style) in enumerate(pairwise(styles), start=start + 1):
             if before is style:
                 continue
-            if (before.turn, before.is_slanted, before.is_pale) != (style.turn, style.is_slanted, style.is_pale):
+            if (before.turn, before.is_slanted, before.may_be_overlay) != (
+                style.turn,
+                style.is_slanted,
+                style.may_be_overlay,
+            ):
                 yield index
                 continue
             (x0, y0), (x1, y1) = self._origin(style.turn, index - 1), self._origin(style.turn, index)
@@ -107,9 +113,9 @@ class Glyphs:
             if is_script or is_raised_figure or (x0 - x1 > 0.9 * style.size and not style.is_slanted):
                 yield index
 
-    def _placed(self, start: int, stop: int, is_uniform: bool) -> list[Word]:
+    def _placed(self, start: int, stop: int, shared: Style | None) -> list[Word]:
         """PDFium runs table cells together when letter spacing makes the gap, or when they hold one character."""
-        word, drop = self._place(start, stop, is_uniform)
+        word, drop = self._place(start, stop, shared)
         span = word.span
         widest = ((0.8 if span.text.isascii() else 1.05) * (stop - start) + 0.5) * span.size
         if word.style.is_slanted or (span.width <= widest and abs(drop) < 0.9 * span.size):
@@ -120,20 +126,21 @@ class Glyphs:
             for index, (before, box) in enumerate(boxes, start=start + 1)
             if max(box.left - before.right, abs(box.bottom - before.bottom)) > WIDE_GAP * span.size
         ]
-        return [self._place(first, end, is_uniform)[0] for first, end in pairwise([start, *cuts, stop])]
+        return [self._place(first, end, shared)[0] for first, end in pairwise([start, *cuts, stop])]
 
-    def _place(self, first: int, stop: int, is_uniform: bool) -> tuple[Word, float]:
+    def _place(self, first: int, stop: int, shared: Style | None) -> tuple[Word, float]:
         """A word, and how much lower it ends than it starts."""
-        middle = first if is_uniform else (first + stop - 1) // 2
-        style = self._style(middle)
+        middle = (first + stop - 1) // 2
+        style = shared or self._style(middle)
         upright_in_column = self._vertical and style.turn in (0, _DOWNWARDS)
         style = style._replace(turn=_DOWNWARDS) if upright_in_column else style
-        start, end = self._box(style.turn, first), self._box(style.turn, stop - 1)
-        baseline = start.centre[1] if upright_in_column else self._origin(style.turn, (first + stop - 1) // 2)[1]
+        start = self._box(style.turn, first)
+        end = start if stop - first == 1 else self._box(style.turn, stop - 1)
+        baseline = start.centre[1] if upright_in_column else self._origin(style.turn, middle)[1]
         # A Type 3 font keeps its scale to itself.
         size = style.size if style.size >= 1 else max(start.height, end.height, 1.0)
         text = self.text[first:stop]
-        if not (is_uniform and text.isascii() and text.isprintable() and ord("m") not in font_alphabet(style.font)):
+        if not (shared and text.isascii() and text.isprintable() and not style.is_symbolic):
             text = spelled(self._letters(first, stop))
         span = Span(text, min(start.left, end.left), max(start.right, end.right), baseline, size, first, style.is_bold)
         return Word(span, stop, style), end.bottom - start.bottom
@@ -152,13 +159,13 @@ class Glyphs:
         if has_right_to_left(self.text[first:stop]):
             glyphs = groupby(enumerate(letters, start=first), lambda pair: self._box(0, pair[0]))
             letters = ["".join(letter for _, letter in glyph) for _, glyph in glyphs]
-            letters = [in_reading_order(glyph) if has_right_to_left(glyph) else glyph for glyph in letters]
+            letters = [in_reading_order(glyph) if glyph.isalpha() else glyph for glyph in letters]
         return "".join(letters)
 
     def _is_copy(self, index: int) -> bool:
         """Bold is faked by drawing a letter again, a hair to the side."""
         style = self._style(index)
-        near = math.dist(self._origin(0, index), self._origin(0, index - 1)) < 0.1 * style.size
+        near = math.dist(self._origin(0, index), self._origin(0, index - 1)) < 0.15 * style.size
         return near and style is not self._style(index - 1)
 
     def _character(self, index: int) -> str:
@@ -177,8 +184,10 @@ class Glyphs:
                 is_slanted=abs(math.remainder(angle, 90)) > _STEEPEST_SKEW,
                 size=abs(pdfium.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.c, matrix.d),
                 font=font,
+                is_symbolic=is_symbol_font(font),
                 is_bold=bool(_BOLD_FONT.search(font)),
-                is_pale=lightness(pdfium.FPDFText_GetFillColor, self._page, index) > _PALE,
+                may_be_overlay=key in self._stamped
+                or lightness(pdfium.FPDFText_GetFillColor, self._page, index) > _PALE,
             )
         return self._styles[key]
 

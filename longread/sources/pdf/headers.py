@@ -6,10 +6,10 @@ import regex
 
 from longread.sources.pdf.geometry import Rule, Span, is_figure, overlap, rules_between
 from longread.sources.pdf.grid import Column, GridLine, Piece
-from longread.sources.pdf.records import CELL_WRAP, rules_above
+from longread.sources.pdf.records import CELL_WRAP, pitch_between, rules_above
 
 _TALLEST = 10  # in lines, when a rule closes it
-_TALLEST_UNRULED = 4
+_TALLEST_UNRULED = 6
 _PERIOD = regex.compile(r"(FY ?)?(19|20)\d\d([-–/]\d{2,4})?\D{0,2}|FY ?\d\d|\(?[$€£]? ?['’]?000s?\)?")
 
 
@@ -24,7 +24,8 @@ def header_height(lines: list[GridLine], columns: list[Column], rules: list[Rule
     for at in range(1, min(len(lines), _TALLEST + 1)):
         across = rules_above(lines, at, rules)
         if all(any(rule.reaches((column.left + column.right) / 2) for rule in across) for column in columns):
-            if at < data and any(_is_subdivided(line, lines[at]) for line in lines[:at]):
+            is_subdivided = any(_is_subdivided(line, lines[at]) for line in lines[:at])
+            if at < data and (is_subdivided or (at + 1 == data < len(lines) and _has_more_headings(lines, at))):
                 continue
             has_one_label = sum(0 in line for line in lines[:at]) <= 1 and at <= _TALLEST_UNRULED
             is_above_body = at <= data and (at <= 2 or at <= len(lines) - at or data < len(lines) or has_one_label)
@@ -51,30 +52,38 @@ def _is_lower_tier(lines: list[GridLine], at: int, data: int) -> bool:
         return False
     if all(piece.span.bold for piece in (*above.values(), *line.values())):
         return not all(piece.span.bold for later in lines[at + 1 : at + 4] for piece in later.values())
-    has_more_cells = len(line.keys() - {0}) > len(above.keys() - {0})
-    if 0 in line:
-        return _is_subdivided(above, line) or (has_more_cells and all(0 not in upper for upper in lines[:at]))
-    return has_more_cells or data <= min(_TALLEST_UNRULED, len(lines) - 1)
+    if _is_subdivided(above, line) or _has_more_headings(lines, at):
+        return True
+    # Otherwise it may be the start of a cell that is taller than the others in its row.
+    is_near_header = pitch_between(above, line) < 1.1 * pitch_between(line, lines[at + 1])
+    return 0 not in line and is_near_header and data <= min(_TALLEST_UNRULED, len(lines) - 1)
+
+
+def _has_more_headings(lines: list[GridLine], at: int) -> bool:
+    has_one_label = sum(0 in line for line in lines[: at + 1]) <= 1
+    return has_one_label and len(lines[at].keys() - {0}) > len(lines[at - 1].keys() - {0})
 
 
 def folded(tiers: list[GridLine], columns: list[Column], rules: list[Rule]) -> list[str]:
     headings: list[list[str]] = [[] for _ in columns]
     for at, tier in enumerate(tiers):
-        for piece in tier.values():
-            below = tiers[at + 1 :]
-            covered = _reach(piece, tier, below, columns, rules) if below else range(piece.first, piece.last + 1)
+        below, free = tiers[at + 1 :], 1
+        for piece in sorted(tier.values(), key=lambda piece: piece.first):
+            covered = range(piece.first, piece.last + 1)
+            if below and piece.first >= free and not piece.span.fills_cell:
+                stop = min((column for column in tier if column > piece.first), default=len(columns))
+                covered = _reach(piece, range(free, max(stop, covered.stop)), len(tier), below, columns, rules)
+            free = covered.stop
             for column in covered:
                 headings[column].append(piece.span.text)
     return [CELL_WRAP.join(heading) for heading in headings]
 
 
-def _reach(piece: Piece, tier: GridLine, below: list[GridLine], columns: list[Column], rules: list[Rule]) -> range:
-    """The columns that a heading of an upper tier stands over."""
-    span, own = piece.span, range(piece.first, piece.last + 1)
-    start = max((other.last + 1 for other in tier.values() if other.first < piece.first), default=min(piece.first, 1))
-    stop = min((other.first for other in tier.values() if other.first > piece.first), default=len(columns))
-    if span.fills_cell or not piece.first or start > piece.first or stop <= piece.last:
-        return own
+def _reach(
+    piece: Piece, room: range, tier_size: int, below: list[GridLine], columns: list[Column], rules: list[Rule]
+) -> range:
+    """The columns that a heading of an upper tier stands over, of those that its neighbours leave."""
+    span, own, start, stop = piece.span, range(piece.first, piece.last + 1), room.start, room.stop
     for rule in rules_between(rules, span.baseline, span.baseline + span.size):
         under = [at for at, column in enumerate(columns) if rule.reaches((column.left + column.right) / 2)]
         if piece.first in under and start <= under[0] and under[-1] < stop and len(under) > 1:
@@ -96,7 +105,7 @@ def _reach(piece: Piece, tier: GridLine, below: list[GridLine], columns: list[Co
         for last in range(piece.last, stop)
         if all(column in lower for column in range(first, last + 1))
     }
-    if len(own) == 1 and under_it and counts[under_it.text] == 1 and len(tier) >= len(lower) - 1:
+    if len(own) == 1 and under_it and counts[under_it.text] == 1 and tier_size >= len(lower) - 1:
         return own
     least = min(errors.values(), default=0.0)
     centred = [covered for covered, error in errors.items() if error < least + 1]

@@ -1,6 +1,7 @@
 """Tells a document's headings by their look, and reads the numbers that they are printed with."""
 
 from collections import Counter
+from itertools import pairwise
 
 import regex
 
@@ -9,8 +10,8 @@ from longread.sources.typeset import one_line
 
 _DIVISION = r"(?i:chapter|section|part|article|appendix|annex|schedule|kapitel|chapitre|capítulo|§)"
 _NUMBER = regex.compile(
-    rf"(?:{_DIVISION} ?(?:\d{{1,3}}(?:\.\d+)*|[IVXLC]+|[A-Z])[.:]?|(?:\d{{1,2}}|[A-Z](?=\.))(?:\.\d{{1,2}})*\.?|[IVX]+\.)"
-    r"(?=\s|$)"
+    rf"(?:{_DIVISION} ?(?:\d{{1,3}}(?:\.\d+)*|[IVXLC]+|[A-Z])[.:]?"
+    r"|(?:\d{1,2}|[A-Z](?=\.))(?:\.\d{1,2})*\.?|[IVX]+\.)(?=\s|$)"
 )
 _LONGEST = 120
 _LARGER = 1.12
@@ -29,7 +30,7 @@ def headings_among(paragraphs: list[Paragraph], body_size: float) -> list[Paragr
     is_body_bold = sum(p.lines[0].span.bold for p in paragraphs if len(p.lines) > 2) > len(paragraphs) / 4
     found: list[tuple[Paragraph, _Look]] = []
     leading: Counter[_Look] = Counter()
-    for paragraph, following in zip(paragraphs, paragraphs[1:], strict=False):
+    for paragraph, following in pairwise(paragraphs):
         if look := _look(paragraph, body_size, is_body_bold):
             found.append((paragraph, look))
             leading[look] += len(following.text) > 60 and following.size < _LARGER * body_size
@@ -53,7 +54,8 @@ def _look(paragraph: Paragraph, body_size: float, is_body_bold: bool) -> _Look |
     words = text.removeprefix(number_of(text)).strip() or text
     is_title = len(text) <= _LONGEST and words[0].isalpha() and not words[0].islower() and words[-1] not in ".,;:"
     is_table = first.is_table and ("\n" in first.text or first.text.count("\t") > 1 or words == text)
-    if not is_title or is_table or CAPTION.match(text) or first.span.size < 0.95 * body_size:
+    is_list_of_names = words == text and text.count(",") > 1
+    if not is_title or is_list_of_names or is_table or CAPTION.match(text) or first.span.size < 0.95 * body_size:
         return None
     is_bold, is_in_capitals = first.span.bold and not is_body_bold, words.isupper() and words != text
     stands_out = is_bold or is_in_capitals or first.span.size > _LARGER * body_size

@@ -1,14 +1,15 @@
 """Glyphs that their font does not name. Inside a word most are ligatures, which the words around them give away."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from functools import cache
 
 import regex
 
-from longread.sources.pdf.geometry import PageText
+from longread.sources.pdf.geometry import PageText, with_parts
 
-_LIGATURES = ("fi", "fl", "ff", "ffi", "ffl", "ti", "tt", "ft", "tti", "tf", "Th", "st", "ct", "fj", "fb", "fk")
+_USUAL_LIGATURES = ("fi", "fl", "ff", "ffi", "ffl")
+_LIGATURES = (*_USUAL_LIGATURES, "ti", "tt", "ft", "tti", "tf", "Th", "st", "ct", "fj", "fb", "fk")
 _LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")
 _UNKNOWN = "\ufffd"
 _FIRST_STAND_IN = 0x100000  # the last private-use plane
@@ -16,10 +17,12 @@ _MOST_GLYPHS = 0xFFFD
 _MOST_WORDS = 200  # asked about one glyph
 _STAND_IN = regex.compile("[\U00100000-\U0010fffd]")
 _WORD = regex.compile("[\\p{Latin}\U00100000-\U0010fffd]{2,}")
+_IN_WORD = regex.compile(r"\p{Ll}{3}")
 
 
 @cache
-def words_of(language: str) -> Container[str]:
+def words_of(language: str) -> Mapping[str, int]:
+    """With how often each is used."""
     from spellchecker import SpellChecker
 
     return SpellChecker(language=language).word_frequency.dictionary
@@ -42,7 +45,7 @@ class UnnamedGlyphs:
         spans = [span for page in pages for group in (page.spans, *page.sideways) for span in group]
         letters = _letters_by_stand_in(" ".join(span.text for span in spans))
         table = {ord(stand_in): letters.get(stand_in, _UNKNOWN) for stand_in in self._stand_ins.values()}
-        for span in [*spans, *(part for span in spans for part in span.parts)]:
+        for span in with_parts(spans):
             span.text = span.text.translate(table)
         for page in pages:
             page.overlays = [overlay.translate(table) for overlay in page.overlays]
@@ -57,23 +60,24 @@ def _letters_by_stand_in(text: str) -> dict[str, str]:
     if not holders:
         return {}
     whole = {word.lower() for word in words if not _STAND_IN.search(word)}
-    dictionary = _dictionary_for(sorted(whole))
+    # The odd symbols of a formula are not worth the second that it takes to tell the language.
+    in_words = any(_IN_WORD.search(word) for found in holders.values() for word in found)
+    dictionary = _dictionary_for(sorted(whole)) if in_words else words_of("en")
     letters = {}
     for stand_in, found in holders.items():
         asked = found[:_MOST_WORDS]
-        votes = Counter(
-            ligature
-            for ligature in _LIGATURES
-            for word in asked
-            if (spelling := word.replace(stand_in, ligature).lower()) in whole or spelling in dictionary
-        )
-        # Of equals the first is taken, which is the more common ligature.
-        if votes and (best := votes.most_common(1)[0])[1] >= len(asked) / 2:
-            letters[stand_in] = best[0]
+        scores = {}
+        for ligature in _LIGATURES:
+            spellings = [word.replace(stand_in, ligature).lower() for word in asked]
+            known = sum(spelling in whole or spelling in dictionary for spelling in spellings)
+            scores[ligature] = known, ligature in _USUAL_LIGATURES, sum(dictionary.get(word, 0) for word in spellings)
+        best = max(scores, key=scores.__getitem__)
+        if scores[best][0] >= len(asked) / 2:
+            letters[stand_in] = best
     return letters
 
 
-def _dictionary_for(words: list[str]) -> Container[str]:
+def _dictionary_for(words: list[str]) -> Mapping[str, int]:
     if sum(word in words_of("en") for word in words) >= 0.7 * len(words):
         return words_of("en")
     import py3langid

@@ -86,9 +86,15 @@ def _tables(rows: list[Row]) -> Iterator[tuple[int, int]]:
     done = 0
     for run, limit in zip(runs, [run[0] for run in runs[1:]] + [len(rows)], strict=False):
         start, end, fullest = run[0], run[-1] + 1, max((rows[at] for at in run), key=len)
-        while start > done and len(run) > 1 and _is_above_columns(rows[start - 1], rows[start], fullest):
+        while start > done and (
+            _is_drawn_amid(rows[start - 1], rows[start], rows[run[0]])
+            or (len(run) > 1 and _is_above_columns(rows[start - 1], rows[start], fullest))
+        ):
             start -= 1
-        while end < limit and _is_rest_of_cell(rows[end], rows[end - 1], rows[run[-1]]):
+        while end < limit and (
+            _is_drawn_amid(rows[end], rows[end - 1], rows[run[-1]])
+            or _is_rest_of_cell(rows[end], rows[end - 1], rows[run[-1]])
+        ):
             end += 1
         yield start, end
         done = end
@@ -142,9 +148,15 @@ def _is_same_table(rows: list[Row], run: list[int], at: int) -> bool:
         return True
     # After extra space comes a new table, if the row is a header or has other columns.
     has_values = [any(is_value(span.text) for span in spans) for spans in (known, row)]
-    is_header = has_values == [True, False] and (len(row) != len(fullest) or all(span.bold for span in row))
+    is_header = has_values == [True, False] and (len(row) > len(fullest) or all(span.bold for span in row))
     in_line = sum(any(_lines_up(span, other) for other in known) for span in row[1:])
     return not is_header and (in_line > (len(row) - 1) / 2 or (len(run) == 1 and _fits(row, fullest)))
+
+
+def _is_drawn_amid(row: Row, neighbour: Row, cells: Row) -> bool:
+    """A line of a tall cell, whose other lines need not be level with the cells around it."""
+    is_near = abs(_pitch(neighbour, row)) < _WIDEST_WRAP and _fits(row, cells) and row[0].left > cells[0].right
+    return is_near and cells[0].order < row[0].order < cells[-1].order
 
 
 def _is_above_columns(row: Row, below: Row, cells: Row) -> bool:

@@ -1,18 +1,21 @@
 """Writes out what only place or a line shows: scripts, fractions and struck-out text."""
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import regex
 
 from longread.sources.pdf.geometry import Row, Rule, Span, merged, overlap, rules_between
 
-_RAISED = dict(zip("0123456789+-−–=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿ", strict=True))
+_RAISED = dict(zip("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾", strict=True))
 _LOWERED = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
 # These read the same on the line.
 _PLAIN_WHEN_RAISED = regex.compile(r"st|nd|rd|th|er|re|ème|TM|\[.*\]|[^\p{L}\d+−-]+")
 _NOTE_LIST = regex.compile(r"\d+(?:, ?\d+)*,?")
 _MARK = regex.compile(r"[-−+]?\d{1,3},?")
+_STRUCK = "[struck out: "
+_STRUCK_IN_MID_SENTENCE = regex.compile(rf"{regex.escape(_STRUCK)}[^\]]*[^.!?\]]\]$")
+_SENTENCE_BREAK = regex.compile(r"(?<=\p{Ll}{3}[.!?]) (?=\p{Lu})")
 _LONGEST_SCRIPT = 14
 _LONGEST_BAR = 240  # in points
 
@@ -46,6 +49,8 @@ def _level(word: Span, base: Span) -> int:
     rise, scale = (base.baseline - word.baseline) / base.size, word.size / base.size
     if len(word.text) > _LONGEST_SCRIPT or not 0.4 < scale < 1.02:
         return 0
+    if word.text in ("A", "E") and base.text[-1] in "LT" and word.left < base.right:  # the logos of TeX
+        return 0
     if scale > 0.9:
         is_shifted_figure = abs(rise) > 0.2 and abs(word.left - base.right) < 0.1 * base.size and _MARK.match(word.text)
         return (1 if rise > 0 else -1) if is_shifted_figure else 0
@@ -60,7 +65,7 @@ def _script(text: str, level: int) -> str:
         return "".join(forms.get(character, character) for character in text)
     if not any(map(str.isalnum, text)):
         return text
-    return ("^" if level > 0 else "_") + (text if len(text) == 1 else f"({text})")
+    return ("^" if level > 0 else "_") + (text if len(text) == 1 or text.isalpha() else f"({text})")
 
 
 def with_struck_text_marked(words: Row) -> Row:
@@ -69,9 +74,18 @@ def with_struck_text_marked(words: Row) -> Row:
     marked: Row = []
     for is_struck, group in groupby(words, lambda word: word.is_struck):
         run = list(group)
-        text = " ".join(word.text for word in run)
-        marked += [replace(merged(run, f"[deleted: {text}]"), is_struck=True)] if is_struck else run
+        # A citation may quote any one sentence, so each carries the mark.
+        sentences = _SENTENCE_BREAK.split(" ".join(word.text for word in run))
+        text = " ".join(f"{_STRUCK}{sentence}]" for sentence in sentences)
+        marked += [replace(merged(run, text), is_struck=True)] if is_struck else run
     return marked
+
+
+def join_struck_lines(lines: list[Span]) -> None:
+    """Leaves one mark on a struck-out sentence that wraps."""
+    for above, line in reversed(list(pairwise(lines))):
+        if line.text.startswith(_STRUCK) and _STRUCK_IN_MID_SENTENCE.search(above.text):
+            above.text, line.text = above.text.removesuffix("]"), line.text.removeprefix(_STRUCK)
 
 
 def with_fractions_joined(words: list[Span], rules: list[Rule]) -> list[Span]:

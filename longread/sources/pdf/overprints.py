@@ -28,16 +28,19 @@ def _is_copy(span: Span, other: Span) -> bool:
 
 
 def apart_from_watermarks(words: list[Word]) -> tuple[list[Word], list[str]]:
-    """A watermark is slanted, or else it is pale or huge and lies across ordinary text."""
+    """A watermark is slanted, or else it is pale, huge or stamped, and lies across ordinary text."""
     if not words:
         return [], []
-    huge = _HUGE * usual_size(word.span for word in words if not word.style.is_pale) or float("inf")
-    plain = [word for word in words if not (word.style.is_slanted or word.style.is_pale or word.span.size > huge)]
+    huge = _HUGE * usual_size(word.span for word in words if not word.style.may_be_overlay) or float("inf")
+    plain = [
+        word for word in words if not (word.style.is_slanted or word.style.may_be_overlay or word.span.size > huge)
+    ]
     if len(plain) == len(words):
         return words, []
     by_height = defaultdict(list)
     for word in plain:
-        by_height[word.style.turn, int(word.span.centre[1] // _CELL)].append(word.span)
+        if word.span.text.strip("_."):  # what lies on a blank is its answer
+            by_height[word.style.turn, int(word.span.centre[1] // _CELL)].append(word.span)
 
     def covers_text(word: Word) -> bool:
         box = word.span.box._replace(bottom=word.span.baseline)

@@ -39,6 +39,11 @@ def rules_above(lines: list[GridLine], at: int, rules: list[Rule]) -> list[Rule]
     ]
 
 
+def pitch_between(above: GridLine, line: GridLine) -> float:
+    """In ems."""
+    return (_height(line) - _height(above)) / _size(line)
+
+
 def _height(line: GridLine) -> float:
     return min(piece.span.baseline for piece in line.values())
 
@@ -69,7 +74,8 @@ def _raise_merged_cells(bands: list[Band], columns: list[Column], rules: list[Ru
 
 def _has_records(band: Band, fewest_without_figures: int) -> bool:
     """Whether lines that no rule or space parts are rows all the same."""
-    labelled = [line for line in band if min(line) == min(band[0]) and len(line) > 1]
+    first_column = min(map(min, band), default=0)
+    labelled = [line for line in band if first_column in line and len(line) > 1]
     figures = Counter(at for line in labelled for at, piece in line.items() if is_figure(piece.span.text))
     if any(count > 1 for count in figures.values()):
         return True
@@ -87,17 +93,21 @@ def _unruled(lines: Band) -> Iterator[Band]:
     latest = list(accumulate(map(max, orders), max))
     earliest = list(accumulate(map(min, reversed(orders)), min))[::-1]
     bands = _cut(lines, [at for at in range(1, len(lines)) if latest[at - 1] < earliest[at]])
-    is_drawn_by_cell = 1 < len(bands) < len(lines)
+    if len(bands) == 1 and _runs_on(lines) and not _has_records(lines, 2):
+        yield lines
+        return
+    is_drawn_by_cell = len(bands) < len(lines) and any(len(line) > 1 for band in bands[:-1] for line in band)
     if not is_drawn_by_cell:
-        pitches = [(_height(line) - _height(above)) / _size(line) for above, line in pairwise(lines)]
+        pitches = [pitch_between(*pair) for pair in pairwise(lines)]
         tight = min(max(min(pitches), 1.1) * 1.2, _WIDEST_WRAP)
         bands = _cut(lines, [at for at, pitch in enumerate(pitches, start=1) if pitch > tight])
     rows: list[Band] = []
     for band in bands:
-        is_one = len(bands) > 1 and not _has_records(band, 4 if is_drawn_by_cell else 2)
-        is_one = is_one and (
-            is_drawn_by_cell or sum(0 in line and len(line) > 1 for line in band) < 2 or _runs_on(band)
-        )
+        if is_drawn_by_cell:
+            is_one = not _has_records(band, 4)
+        else:
+            has_one_label = sum(0 in line and len(line) > 1 for line in band) < 2
+            is_one = len(bands) > 1 and not _has_records(band, 2) and (has_one_label or _runs_on(band))
         for part in [band] if is_one and not _starts_with_subheading(band) else [[line] for line in band]:
             if rows and (part[0] is not band[0] or is_drawn_by_cell) and _continues(rows[-1], part[0]):
                 rows[-1] += part
@@ -107,9 +117,9 @@ def _unruled(lines: Band) -> Iterator[Band]:
 
 
 def _runs_on(band: Band) -> bool:
-    return not any(piece.span.text[0].islower() for piece in band[0].values()) and any(
-        piece.span.text[0].islower() for piece in band[1].values()
-    )
+    """Whether some column holds a sentence: it starts with a capital, and a later line does not."""
+    columns = ([line[at].span.text for line in band if at in line] for at in set().union(*band))
+    return any(texts[0][0].isupper() and any(text[0].islower() for text in texts[1:]) for texts in columns)
 
 
 def _starts_with_subheading(band: Band) -> bool:
@@ -118,7 +128,7 @@ def _starts_with_subheading(band: Band) -> bool:
 
 
 def _continues(row: Band, line: GridLine) -> bool:
-    if _height(line) - _height(row[-1]) > _WIDEST_WRAP * _size(line):
+    if pitch_between(row[-1], line) > _WIDEST_WRAP:
         return False
     tops = {at: piece.span.text for earlier in reversed(row) for at, piece in earlier.items()}
     texts = {at: piece.span.text for at, piece in line.items()}

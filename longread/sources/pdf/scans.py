@@ -96,13 +96,15 @@ def _written_pieces(page: pypdfium2.PdfPage, turn: int, pictures: list[Box], rea
 
 def _bands(edges: np.ndarray) -> int:
     """Counted in narrow strips, so that the lines of a crooked scan stay apart."""
-    count = 0
+    count = in_bands = 0
     for start in range(0, edges.shape[1], _STRIP):
         per_row = edges[:, start : start + _STRIP].sum(axis=1)
         changes = np.flatnonzero(np.diff(per_row > 8, prepend=False, append=False))
         for top, bottom in zip(changes[::2], changes[1::2], strict=True):
-            count += _LINE_HEIGHTS[0] <= bottom - top <= _LINE_HEIGHTS[1] and per_row[top:bottom].max() > 24
-    return int(count)
+            if _LINE_HEIGHTS[0] <= bottom - top <= _LINE_HEIGHTS[1] and per_row[top:bottom].max() > 24:
+                count, in_bands = count + 1, in_bands + int(per_row[top:bottom].sum())
+    # A photograph has a few such bands by chance, among many more edges.
+    return count if count >= _FEWEST_PIECES_AMID_TEXT or in_bands > 0.4 * edges.sum() else 0
 
 
 @cache

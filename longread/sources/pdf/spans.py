@@ -14,6 +14,7 @@ from longread.sources.pdf.geometry import (
     rules_between,
     runs_on_baselines,
     same_size,
+    with_parts,
 )
 from longread.sources.pdf.notation import with_scripts_marked, with_struck_text_marked
 from longread.sources.typeset import is_unspaced
@@ -24,7 +25,8 @@ _NO_GAP = 0.13
 _TOUCHING = 0.025
 _UNSPACED_GAP = 0.4
 
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+# The halves of a character outside the basic plane would pass for right-to-left letters.
+_RIGHT_TO_LEFT = regex.compile(r"(?!\p{Surrogate})[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
 _LEADING_PUNCTUATION = regex.compile(r"^([.,:;!?،؛؟]+)(.+)")
 
@@ -43,7 +45,7 @@ def spans_from(words: list[Span], mirrored: bool, walls: list[Rule]) -> list[Spa
     rows = runs_on_baselines(_with_drop_capitals_joined(words))
     spans = [_span_with_parts(run) for row in rows for run in _split_at_gaps(row, walls)]
     if mirrored:
-        for span in [*spans, *(part for span in spans for part in span.parts)]:
+        for span in with_parts(spans):
             span.left, span.right, span.parts = -span.right, -span.left, span.parts[::-1]
     return spans
 
@@ -106,7 +108,7 @@ def _space_between(before: Span, word: Span) -> str:
     gap = (word.left - before.right) / word.size
     if before.is_struck != word.is_struck and before.text[-1] != "(" and word.text[0] not in ".,;:)":
         return " "
-    if word.is_attached and gap < _UNSPACED_GAP:
+    if (word.is_attached and gap < _UNSPACED_GAP) or (word.text in (",", ".", ";") and abs(gap) < _TOUCHING):
         return ""
     # PDFium breaks the line at a superscript, and takes the stretch in a justified CJK line for spaces.
     if gap < _NO_GAP and abs(word.baseline - before.baseline) > 0.1 * word.size:

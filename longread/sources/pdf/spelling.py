@@ -13,6 +13,8 @@ LINE_END_HYPHEN = "\x02"  # PDFium's mark, after which it leaves the line break 
 UNMAPPED = regex.compile(r"[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ufffd\p{Private_Use}]")
 
 _SYMBOL_FONT = regex.compile(rb"(\w{6}\+)?(Symbol|StandardSym)(?!a)")
+_TEX_SYMBOL_FONT = regex.compile(rb"CMSY\d|LMMathSymbols")
+_TEX_SYMBOLS = {0x00: "−", 0x01: "·", 0x06: "±", 0x14: "≤", 0x15: "≥", 0x30: "′"}
 _PRIVATE_PAGE = 0xF000  # word processors add this to the codes of a symbol font
 _SYMBOL = dict(enumerate(charset_encoding["/Symbol"]))
 _WINGDINGS = {
@@ -42,12 +44,18 @@ def font_alphabet(font_name: bytes) -> dict[int, str]:
     if b"wingdings" in font_name.lower():
         own = _WINGDINGS_2 if font_name.endswith(b"2") else _WINGDINGS
         plain = own
+    elif _TEX_SYMBOL_FONT.search(font_name):
+        own = plain = _TEX_SYMBOLS
     elif _SYMBOL_FONT.match(font_name):
         own = {code: symbol for code, symbol in _SYMBOL.items() if code > 0x20}
         plain = {code: symbol for code, symbol in own.items() if code < 0x80 and chr(code).isalpha()}
     else:
         return _ANY_FONT
     return {**_ANY_FONT, **plain, **{_PRIVATE_PAGE + code: symbol for code, symbol in own.items()}}
+
+
+def is_symbol_font(font_name: bytes) -> bool:
+    return font_alphabet(font_name) is not _ANY_FONT
 
 
 def spelled(word: str) -> str:

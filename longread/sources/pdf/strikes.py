@@ -9,8 +9,8 @@ _LOWEST, _HIGHEST = 0.14, 0.5  # in ems above the baseline
 _OVERHANG = 1.0  # in ems: a rule that runs further past the text belongs to a table or a chart
 
 
-def with_strikes_found(words: list[Word], rules: list[Rule], glyphs: Glyphs) -> list[Word]:
-    """Sets `is_struck`, and cuts a word that is struck only in part."""
+def with_strikes_found(words: list[Word], rules: list[Rule], glyphs: Glyphs) -> tuple[list[Word], set[Rule]]:
+    """Sets `is_struck`, and cuts a word that is struck only in part. Also returns the rules that strike."""
     crossed: dict[Rule, list[Word]] = {}
     for word in words if rules else ():
         span = word.span
@@ -18,9 +18,8 @@ def with_strikes_found(words: list[Word], rules: list[Rule], glyphs: Glyphs) -> 
             if min(rule.end, span.right) - max(rule.start, span.left) > min(0.35 * span.size, 0.7 * span.width):
                 crossed.setdefault(rule, []).append(word)
     strikes = {word.span.order: rule for rule, line in crossed.items() if _fits(rule, line) for word in line}
-    if not strikes:
-        return words
-    return [part for word in words for part in _parts(word, strikes.get(word.span.order), glyphs)]
+    parts = [part for word in words for part in _parts(word, strikes.get(word.span.order), glyphs)]
+    return parts, set(strikes.values())
 
 
 def _fits(rule: Rule, words: list[Word]) -> bool:

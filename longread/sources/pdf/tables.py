@@ -1,5 +1,6 @@
 """Writes a table out: a line for each row, a tab between cells, and the same number of cells in every line."""
 
+import re
 from dataclasses import replace
 
 from longread.sources.pdf.geometry import Row, Rules, Span, merged
@@ -8,9 +9,12 @@ from longread.sources.pdf.headers import folded, header_height
 from longread.sources.pdf.records import records_of
 from longread.sources.typeset import CELL, LINE
 
+_TYPED_RULE = re.compile(r"[-=─ ]{4,}")
+
 
 def table_of(rows: list[Row], rules: Rules) -> Span:
     """Its baseline is that of its first row, and it is bold if that row is."""
+    rows = [row for row in rows if not all(_TYPED_RULE.fullmatch(span.text) for span in row)] or rows
     whole = merged([span for row in rows for span in row], "")
     level = [rule for rule in rules.level if rule.start < whole.right and rule.end > whole.left]
     columns, lines = grid_of(rows, rules.upright)
