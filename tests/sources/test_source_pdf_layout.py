@@ -133,7 +133,9 @@ def with_edge_lines(lines, y):
 
 
 @pytest.mark.parametrize("y", [750, 40])
-@pytest.mark.parametrize("line", ["Invoice No. 104{}", "INV-000{}", "Question {}", "Total 48{}", "To pay: $75.00"])
+@pytest.mark.parametrize(
+    "line", ["Invoice No. 104{}", "INV-000{}", "Question {}", "Total 48{}", "To pay: $75.00", "1,480.00"]
+)
 def test_numbers_that_belong_to_their_page_are_not_furniture(line, y):
     lines = [line.format(number) for number in (1, 2, 3)]
     assert [found for found in with_edge_lines(lines, y).split("\n\n") if len(found) < 30] == lines

@@ -233,3 +233,10 @@ def test_the_text_of_a_stamp_is_read_and_kept_out_of_sentences(y, expected):
 
     pdf = Pdf().lines(["The fee is due in May."]).lines(["Signed"] if y < 700 else [], y=648)
     assert read(edited(pdf.data(), edit)).text == expected
+
+
+@pytest.mark.parametrize(("has_axis", "expected"), [(False, "From −40"), (True, "From 40")])
+def test_a_minus_drawn_as_a_line_is_no_tick_on_an_axis(has_axis, expected):
+    pdf = Pdf().lines(["From"]).lines(["40"], x=104)
+    pdf.canvas.lines([(98.5, 703, 103, 703), *([(98.5, 600, 98.5, 750)] if has_axis else [])])
+    assert " ".join(pdf.text().split()) == expected

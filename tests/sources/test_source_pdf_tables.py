@@ -40,11 +40,11 @@ def typeset(rows, widths, style, **options):
     return text[len(HARBOUR) + 2 : -len(RAILWAY) - 2]
 
 
-def placed(rows, xs, by_column=False, pitch=14, y=700, pdf=None):
+def placed(rows, xs, by_column=False, pitch=14, y=700, pdf=None, size=10):
     cells = [(row, column) for row in range(len(rows)) for column in range(len(xs))]
     pdf = pdf or Pdf()
     for row, column in sorted(cells, key=lambda cell: cell[::-1]) if by_column else cells:
-        pdf.lines([rows[row][column]], xs[column], y - pitch * row)
+        pdf.lines([rows[row][column]], xs[column], y - pitch * row, size)
     return pdf
 
 
@@ -184,3 +184,43 @@ def test_a_ruled_table_on_a_turned_page():
     placed([["Plan", "Cover"], ["Basic", "Hull And"], ["Plan", "Mast"], ["Full", "All"]], [76, 204], y=-100, pdf=pdf)
     pdf.canvas.grid([72, 200, 300], [-89, -103, -131, -145])
     assert pdf.text() == "Plan\tCover\nBasic Plan\tHull And Mast\nFull\tAll"
+
+
+def test_rows_set_close_in_groups_stay_rows():
+    rows = [["1", "Harbour", "2"], ["", "Walls", "3"], ["", "Boats", "7"], ["2", "Orchard", "9"], ["", "Pears", "11"]]
+    pdf = placed(rows[3:], [72, 110, 300], pitch=12, y=650, pdf=placed(rows[:3], [72, 110, 300], pitch=12))
+    assert pdf.text() == written(rows)
+
+
+def test_a_stretched_line_in_a_cell_makes_no_columns():
+    first, second = wrapped(HARBOUR, 300)[:2], wrapped(ORCHARD, 300)[1]
+    pdf = Pdf().lines(["Wall"]).lines(first, x=140).lines(["Trees"], y=670)
+    pdf.lines(["Pears"], 140, 670).lines(["And"], 270, 670).lines(["Plums"], 400, 670).lines([second], 140, 658)
+    assert pdf.text() == written([["Wall", " ".join(first)], ["Trees", f"Pears And Plums {second}"]])
+
+
+def test_a_tall_cell_in_a_table_of_one_row():
+    pdf = Pdf().lines(["Orchard"], y=682).lines(wrapped(ORCHARD, 250), x=140).lines(["80"], x=420, y=682)
+    assert pdf.text() == f"Orchard\t{ORCHARD}\t80"
+
+
+def test_text_that_overflows_its_cell_does_not_mingle_with_the_next():
+    rows = [["Item", "Cost"], ["Paid against bill 197 of 29.01.2016 in full", "1074"], ["Rope", "15"]]
+    assert "Paid against bill 197 of 29.01.2016 in full 1074" in " ".join(placed(rows, [72, 190]).text().split())
+
+
+def test_rows_far_apart_keep_their_columns():
+    assert placed(STATEMENT, [72, 140, 220, 300, 380], pitch=45).text() == written(STATEMENT)
+
+
+def test_the_boxes_of_a_form_keep_label_and_value_together():
+    pdf = placed([["First name", "Last name"], ["Port", "Boats"]], [74, 252], y=711, pitch=30)
+    placed([["Ann", "Lee"], ["Eastport", "2"]], [74, 252], y=696, pitch=30, pdf=pdf, size=13)
+    pdf.canvas.grid([72, 250, 430], [722, 692, 662])
+    assert pdf.text() == "First name Ann\tLast name Lee\nPort Eastport\tBoats 2"
+
+
+def test_a_merged_cell_that_is_taller_than_its_rows():
+    rows = [["Port", "Item", "Cost"], ["Old\nNorth\nHarbour\nWall\nQuay", "Rope", "120"], ["", "Paint", "300"]]
+    style = [*RULINGS["grid"], ("SPAN", (0, 1), (0, 2)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
+    assert typeset(rows, [80] * 3, style) == "Port\tItem\tCost\nOld North Harbour Wall Quay\tRope\t120\n\tPaint\t300"

@@ -1,4 +1,8 @@
-"""PDF. A page goes from words to spans, loses its furniture, is cut into columns, and becomes lines and paragraphs."""
+"""PDF.
+
+A page goes from glyphs to words to spans, and loses its furniture. Its framed tables are set aside, and the rest is cut
+into columns, which become lines, further tables and paragraphs.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing

@@ -7,8 +7,7 @@ from itertools import islice
 
 import regex
 
-from longread.sources.pdf.geometry import same_size
-from longread.sources.pdf.headers import is_value
+from longread.sources.pdf.geometry import is_value, same_size
 from longread.sources.pdf.lines import Line
 from longread.sources.pdf.paragraphs import CAPTION, WRAP, Paragraph, starts_item, starts_mid_sentence
 from longread.sources.typeset import CELL, LINE

@@ -48,9 +48,9 @@ def read_drawings(page: pypdfium2.PdfPage, turn: int) -> Drawings:
             drawings.pictures.append(turned(turn, *_matrix(item).multiply(outer).on_rect(0, 0, 1, 1)))
         elif kind == pdfium.FPDF_PAGEOBJ_PATH:
             drawings.path_count += 1
-            segments += pdfium.FPDFPath_CountSegments(item)
             if drawings.path_count <= _MOST_PATHS and segments <= _MOST_SEGMENTS:
-                _add_path(drawings, item, _matrix(item).multiply(outer), turn)
+                segments += pdfium.FPDFPath_CountSegments(item)
+                _add_path(drawings, item, outer, turn)
     drawings.rules = Rules(_joined(drawings.rules.level), _joined(drawings.rules.upright))
     return drawings
 
@@ -74,7 +74,7 @@ def objects_of(page: pypdfium2.PdfPage) -> Iterator[tuple[Any, int, pypdfium2.Pd
 
 def lightness(get_colour: Any, *subject: Any) -> float:
     """From 0 for black to 1 for white, of the colour that a PDFium function reports, as it looks on white paper."""
-    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
     if not get_colour(*subject, red, green, blue, alpha):
         return 0.0
     return 1 - alpha.value / 255 * (1 - (0.3 * red.value + 0.59 * green.value + 0.11 * blue.value) / 255)
@@ -86,12 +86,12 @@ def _matrix(item: Any) -> pypdfium2.PdfMatrix:
     return pypdfium2.PdfMatrix.from_raw(matrix)
 
 
-def _add_path(drawings: Drawings, path: Any, matrix: pypdfium2.PdfMatrix, turn: int) -> None:
+def _add_path(drawings: Drawings, path: Any, outer: pypdfium2.PdfMatrix, turn: int) -> None:
     filled, stroked = ctypes.c_int(), ctypes.c_int()
     pdfium.FPDFPath_GetDrawMode(path, filled, stroked)
     if not filled.value and not stroked.value:
         return
-    for points, is_curved in _subpaths(path, matrix, turn):
+    for points, is_curved in _subpaths(path, _matrix(path).multiply(outer), turn):
         xs, ys = zip(*points, strict=True)
         box = Box(min(xs), max(xs), min(ys), max(ys))
         width, height = box.width, box.height
@@ -116,11 +116,11 @@ def _add_path(drawings: Drawings, path: Any, matrix: pypdfium2.PdfMatrix, turn: 
 
 def _subpaths(path: Any, matrix: pypdfium2.PdfMatrix, turn: int) -> Iterator[tuple[list[Point], bool]]:
     """The points of each, and whether it has a curve."""
-    a, b, c, d, e, f = matrix.rotate(90 * turn).get()
+    a, b, c, d, e, f = (matrix.rotate(90 * turn) if turn else matrix).get()
     x, y = ctypes.c_float(), ctypes.c_float()
     points: list[Point] = []
     is_curved = False
-    for index in range(pdfium.FPDFPath_CountSegments(path)):
+    for index in range(min(pdfium.FPDFPath_CountSegments(path), _MOST_SEGMENTS)):
         segment = pdfium.FPDFPath_GetPathSegment(path, index)
         kind = pdfium.FPDFPathSegment_GetType(segment)
         if kind == pdfium.FPDF_SEGMENT_MOVETO and points:

@@ -7,8 +7,19 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from longread.sources.pdf.geometry import Box, Row, Rule, Rules, Span, is_figure, merged, rows_of, rules_between, turned
-from longread.sources.pdf.headers import is_value
+from longread.sources.pdf.geometry import (
+    Box,
+    Row,
+    Rule,
+    Rules,
+    Span,
+    is_figure,
+    is_value,
+    merged,
+    rows_of,
+    rules_between,
+    turned,
+)
 from longread.sources.pdf.tables import table_of
 
 _TOUCHING = 2.5  # in points

@@ -28,7 +28,8 @@ _PAGE_NUMBER = re.compile(
 # What a row says when it belongs to its page alone, however much it looks like those on other pages.
 _AMOUNT = re.compile(
     r"[$€£¥₹] ?\d|\d ?([$€£¥₹]|(euros?|dollars?|pounds?|eur|usd|gbp|chf)\b)"
-    r"|\b((sub)?total|amount|balance|due|sum|summe|betrag|montant|forward)\b.*\d",
+    r"|\b((sub)?total|amount|balance|due|sum|summe|betrag|montant|forward)\b.*\d"
+    r"|^\d{1,3}([,. ]?\d{3})*[.,]\d\d$",
     re.IGNORECASE,
 )
 _IDENTIFIER = re.compile(
@@ -48,6 +49,7 @@ class _EdgeRow:
     text: str
     height: float  # from the top of the page
     ends_margin: bool  # a gap lies between this row and the next one inwards
+    is_small: bool
     is_like_text: bool  # in its size and its place
 
 
@@ -92,7 +94,7 @@ def _edge_rows(page: PageText, rows: list[Row], body_size: float) -> Iterator[_E
             ends_margin = _distance(row, rows[index + 1]) > max(_LEAST_GAP * body_size, _text_pitch(rows[index + 1 :]))
         is_like_text = main.size > 0.97 * body_size and not page.is_near_edge(main, _OUTER_MARGIN)
         ends_margin = ends_margin or bool(_PAGE_NUMBER.fullmatch(text))
-        yield _EdgeRow(row, text, main.baseline - page.top, ends_margin, is_like_text)
+        yield _EdgeRow(row, text, main.baseline - page.top, ends_margin, main.size < 0.9 * body_size, is_like_text)
 
 
 def _is_in_table(row: Row, inner: Row) -> bool:
@@ -148,6 +150,8 @@ def _counts_pages(row: _EdgeRow, number: re.Match[str], index: int) -> bool:
     if any(match.end() == number.start() + 1 for match in _IDENTIFIER.finditer(row.text)):
         return False
     if not _NAMING.search(before) or any(span.text == number[0] for span in row.spans):
+        return True
+    if row.is_small and before.endswith(" ") and int(number[0]) < _FIRST_YEAR:
         return True
     return len(before.split()) > 1 and abs(int(number[0]) - index - 1) <= _MOST_FRONT_PAGES
 

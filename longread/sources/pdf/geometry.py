@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 import regex
 
 _FIGURE = regex.compile(r"(?:\p{Lu}{2,3} ?)?[^\p{L}\d]*+\d\P{L}*+(?:\p{L}{1,3}\P{L}*+)?|[-–—]")
+_PERIOD = regex.compile(r"(FY ?)?(19|20)\d\d([-–/]\d{2,4})?\D{0,2}|FY ?\d\d|\(?[$€£]? ?['’]?000s?\)?")
 
 
 class Box(NamedTuple):
@@ -149,6 +150,11 @@ def collide(first: Box, second: Box) -> bool:
 def is_figure(text: str) -> bool:
     """A number, a date or an amount, perhaps with a short unit."""
     return _FIGURE.fullmatch(text) is not None
+
+
+def is_value(text: str) -> bool:
+    """A figure, other than a year or a unit as headers have them."""
+    return is_figure(text) and not _PERIOD.fullmatch(text)
 
 
 def same_size(first: float, second: float, tolerance: float = 0.07) -> bool:

@@ -3,6 +3,7 @@
 import ctypes
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -39,6 +40,21 @@ class Style(NamedTuple):
     may_be_overlay: bool  # it is pale, or part of a stamp
 
 
+@lru_cache(maxsize=1024)
+def _style_of(matrix: tuple[float, float, float, float], font_size: float, font: bytes, may_be_overlay: bool) -> Style:
+    a, b, c, d = matrix
+    angle = math.degrees(math.atan2(b, a))
+    return Style(
+        turn=round(angle / 90) % 4,
+        is_slanted=abs(math.remainder(angle, 90)) > _STEEPEST_SKEW,
+        size=abs(font_size) * math.hypot(c, d),
+        font=font,
+        is_symbolic=is_symbol_font(font),
+        is_bold=bool(_BOLD_FONT.search(font)),
+        may_be_overlay=may_be_overlay,
+    )
+
+
 class Word(NamedTuple):
     span: Span  # whose order is the index of its first character
     stop: int
@@ -71,8 +87,9 @@ class Glyphs:
         words: list[Word] = []
         for match in _WORD.finditer(self.text):
             start, stop = match.span()
-            style = self._style(start)
-            shared = style if stop - start == 1 or style is self._style(stop - 1) else None
+            owner = self._owner(start)
+            is_uniform = stop - start == 1 or owner == self._owner(stop - 1)
+            shared = self._style(start, owner) if is_uniform else None
             for first, end in pairwise([start, *([] if shared else self._shifts(start, stop)), stop]):
                 for word in self._placed(first, end, shared):
                     span = word.span
@@ -95,10 +112,10 @@ class Glyphs:
         """Where a word steps up or down to a script, goes back to draw a copy, or runs into a watermark."""
         if self._vertical or has_right_to_left(self.text[start:stop]):
             return
-        styles = [self._style(index) for index in range(start, stop)]
-        for index, (before, style) in enumerate(pairwise(styles), start=start + 1):
-            if before is style:
+        for index, (earlier, owner) in enumerate(pairwise(map(self._owner, range(start, stop))), start=start + 1):
+            if earlier == owner:
                 continue
+            before, style = self._style(index - 1, earlier), self._style(index, owner)
             if (before.turn, before.is_slanted, before.may_be_overlay) != (
                 style.turn,
                 style.is_slanted,
@@ -141,12 +158,12 @@ class Glyphs:
         size = style.size if style.size >= 1 else max(start.height, end.height, 1.0)
         text = self.text[first:stop]
         if not (shared and text.isascii() and text.isprintable() and not style.is_symbolic):
-            text = spelled(self._letters(first, stop))
+            text = spelled(self._letters(first, stop, shared))
         span = Span(text, min(start.left, end.left), max(start.right, end.right), baseline, size, first, style.is_bold)
         return Word(span, stop, style), end.bottom - start.bottom
 
-    def _letters(self, first: int, stop: int) -> str:
-        letters = [self._character(index) for index in range(first, stop)]
+    def _letters(self, first: int, stop: int, shared: Style | None) -> str:
+        letters = [self._character(index, shared) for index in range(first, stop)]
         is_word = any(map(str.isalnum, letters))
         for at, letter in enumerate(letters):
             if letter == "\xad" and self._ink(first + at)[0] > 0:
@@ -154,7 +171,7 @@ class Glyphs:
             elif not letter.isprintable() or letter == "\ufffd":
                 if is_word and UNMAPPED.match(letter) and (ink := self._ink(first + at))[0] > 0:
                     letters[at] = self._unnamed.stand_in((letter, self._style(first + at).font, ink))
-            elif at and letter == letters[at - 1] and self._is_copy(first + at):
+            elif at and not shared and letter == letters[at - 1] and self._is_copy(first + at):
                 letters[at - 1] = ""
         if has_right_to_left(self.text[first:stop]):
             glyphs = groupby(enumerate(letters, start=first), lambda pair: self._box(0, pair[0]))
@@ -166,30 +183,28 @@ class Glyphs:
         """Bold is faked by drawing a letter again, a hair to the side."""
         style = self._style(index)
         near = math.dist(self._origin(0, index), self._origin(0, index - 1)) < 0.15 * style.size
-        return near and style is not self._style(index - 1)
+        return near and self._owner(index) != self._owner(index - 1)
 
-    def _character(self, index: int) -> str:
-        return self.text[index].translate(font_alphabet(self._style(index).font))
+    def _character(self, index: int, shared: Style | None = None) -> str:
+        return self.text[index].translate(font_alphabet((shared or self._style(index)).font))
 
-    def _style(self, index: int) -> Style:
-        key = bytes(pdfium.FPDFText_GetTextObject(self._page, index))
-        if key not in self._styles:
+    def _owner(self, index: int) -> bytes:
+        """The address of the text object that draws a character."""
+        return bytes(pdfium.FPDFText_GetTextObject(self._page, index))
+
+    def _style(self, index: int, owner: bytes | None = None) -> Style:
+        key = owner or self._owner(index)
+        if (style := self._styles.get(key)) is None:
             matrix = self._matrix
             pdfium.FPDFText_GetMatrix(self._page, index, matrix)
-            angle = math.degrees(math.atan2(matrix.b, matrix.a))
             named = pdfium.FPDFText_GetFontInfo(self._page, index, self._font, len(self._font), None)
-            font = self._font.value if named else b""
-            self._styles[key] = Style(
-                turn=round(angle / 90) % 4,
-                is_slanted=abs(math.remainder(angle, 90)) > _STEEPEST_SKEW,
-                size=abs(pdfium.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.c, matrix.d),
-                font=font,
-                is_symbolic=is_symbol_font(font),
-                is_bold=bool(_BOLD_FONT.search(font)),
-                may_be_overlay=key in self._stamped
-                or lightness(pdfium.FPDFText_GetFillColor, self._page, index) > _PALE,
+            style = self._styles[key] = _style_of(
+                (matrix.a, matrix.b, matrix.c, matrix.d),
+                pdfium.FPDFText_GetFontSize(self._page, index),
+                self._font.value if named else b"",
+                key in self._stamped or lightness(pdfium.FPDFText_GetFillColor, self._page, index) > _PALE,
             )
-        return self._styles[key]
+        return style
 
     def _box(self, turn: int, index: int) -> Box:
         rect = self._rect

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 
-from longread.sources.pdf.geometry import Row, Rule, Span, merged, overlap, rules_between
+from longread.sources.pdf.geometry import Row, Rule, Span, is_value, merged, overlap, rules_between
 
 _CURRENCY_SIGNS = frozenset("$€£¥₹")
 _MOST_TIERS = 4
+_NARROWEST_PROSE = 15  # in ems
 
 
 @dataclass(eq=False)
@@ -68,7 +69,7 @@ def _columns(rows: list[Row], walls: list[Rule]) -> list[Column]:
             own.absorb(column)
             columns.remove(column)
         columns.append(own)
-    columns.sort(key=lambda column: column.left)
+    columns = _without_stretched_gaps(sorted(columns, key=lambda column: column.left), [span for span, _ in pieces])
     return _with_empty_columns(_with_headings_joined(columns, start, walls), walls, rows[0][0].size)
 
 
@@ -80,6 +81,21 @@ def _is_tier(span: Span, row: Row, below: Row, columns: list[Column]) -> bool:
         return False
     nearest = max(before, key=lambda column: column.right), min(after, key=lambda column: column.left)
     return not all(any(overlap(column, other) > 0 for other in row) for column in nearest)
+
+
+def _without_stretched_gaps(columns: list[Column], spans: list[Span]) -> list[Column]:
+    """The gaps in a justified line look like gutters, but the cell's other lines run across them."""
+    prose = [span for span in spans if span.width > _NARROWEST_PROSE * span.size and not span.fills_cell]
+    kept = columns[:2]
+    for column in columns[2:]:
+        before = kept[-1]
+        across = sum(overlap(span, before) > 0 < overlap(span, column) for span in prose if span.left > kept[0].right)
+        has_values = any(is_value(span.text) and overlap(span, column) >= span.width for span in spans if across)
+        if across >= max(len(before.lines & column.lines), 2) and not has_values:
+            before.absorb(column)
+        else:
+            kept.append(column)
+    return kept
 
 
 def _with_headings_joined(columns: list[Column], last_heading: int, walls: list[Rule]) -> list[Column]:

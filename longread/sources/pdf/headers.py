@@ -2,24 +2,22 @@
 
 from collections import Counter
 
-import regex
-
-from longread.sources.pdf.geometry import Rule, Span, is_figure, overlap, rules_between
+from longread.sources.pdf.geometry import Rule, Span, is_value, overlap, rules_between
 from longread.sources.pdf.grid import Column, GridLine, Piece
-from longread.sources.pdf.records import CELL_WRAP, pitch_between, rules_above
+from longread.sources.pdf.records import CELL_WRAP, WIDEST_WRAP, pitch_between, rules_above
 
 _TALLEST = 10  # in lines, when a rule closes it
 _TALLEST_UNRULED = 6
-_PERIOD = regex.compile(r"(FY ?)?(19|20)\d\d([-–/]\d{2,4})?\D{0,2}|FY ?\d\d|\(?[$€£]? ?['’]?000s?\)?")
-
-
-def is_value(text: str) -> bool:
-    """A figure, other than a year or a unit as headers have them."""
-    return is_figure(text) and not _PERIOD.fullmatch(text)
+_NARROWEST_WRAPPED = 10  # in ems
+_LONGEST_LABEL = 80  # in characters
 
 
 def header_height(lines: list[GridLine], columns: list[Column], rules: list[Rule]) -> int:
     """In lines."""
+    first, *others = (piece.span for piece in lines[0].values())
+    labels = (line[0].span for line in lines[1:_TALLEST] if 0 in line)
+    if not others and 0 not in lines[0] and 0 < first.order - next(labels, first).order <= _LONGEST_LABEL:
+        return 0  # drawn just after a label further down, it is the start of a tall cell
     data = next((at for at, line in enumerate(lines) if _has_values(line)), len(lines))
     for at in range(1, min(len(lines), _TALLEST + 1)):
         across = rules_above(lines, at, rules)
@@ -29,17 +27,30 @@ def header_height(lines: list[GridLine], columns: list[Column], rules: list[Rule
                 continue
             has_one_label = sum(0 in line for line in lines[:at]) <= 1 and at <= _TALLEST_UNRULED
             is_above_body = at <= data and (at <= 2 or at <= len(lines) - at or data < len(lines) or has_one_label)
-            if is_above_body or (has_one_label and data):
+            has_tiers = at <= _TALLEST_UNRULED and any(_is_subdivided(lines[0], line) for line in lines[1:at])
+            if is_above_body or (data and (has_one_label or (has_tiers and _is_boxed(lines[0])))):
                 return at
             break
     height = min(data, 1)
     while 0 < height < min(data, _TALLEST_UNRULED, len(lines) - 1) and _is_lower_tier(lines, height, data):
         height += 1
+    while 0 < height < data and _wraps(lines[height - 1], lines[height]):
+        height += 1
     return height
+
+
+def _wraps(above: GridLine, line: GridLine) -> bool:
+    """In a list of terms or references, the first row is as wordy as any."""
+    long = {at for at, piece in above.items() if at and piece.span.width > _NARROWEST_WRAPPED * piece.span.size}
+    return long.issuperset(line) and pitch_between(above, line) < WIDEST_WRAP
 
 
 def _has_values(line: GridLine) -> bool:
     return any(is_value(piece.span.text) for piece in line.values())
+
+
+def _is_boxed(line: GridLine) -> bool:
+    return all(piece.span.fills_cell for piece in line.values())
 
 
 def _is_subdivided(line: GridLine, below: GridLine) -> bool:
@@ -73,6 +84,8 @@ def folded(tiers: list[GridLine], columns: list[Column], rules: list[Rule]) -> l
             if below and piece.first >= free and not piece.span.fills_cell:
                 stop = min((column for column in tier if column > piece.first), default=len(columns))
                 covered = _reach(piece, range(free, max(stop, covered.stop)), len(tier), below, columns, rules)
+            elif not below and not piece.span.fills_cell and len(tier) < 3:
+                covered = covered[:1]  # a long line that heads nothing
             free = covered.stop
             for column in covered:
                 headings[column].append(piece.span.text)

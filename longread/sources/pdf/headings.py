@@ -52,7 +52,12 @@ def _look(paragraph: Paragraph, body_size: float, is_body_bold: bool) -> _Look |
         return None
     first, text = paragraph.lines[0], one_line(paragraph.text)
     words = text.removeprefix(number_of(text)).strip() or text
-    is_title = len(text) <= _LONGEST and words[0].isalpha() and not words[0].islower() and words[-1] not in ".,;:"
+    is_title = (
+        len(text) <= _LONGEST
+        and words[:2].replace(" ", "").isalpha()
+        and not words[0].islower()
+        and words[-1] not in ".,;:"
+    )
     is_table = first.is_table and ("\n" in first.text or first.text.count("\t") > 1 or words == text)
     is_list_of_names = words == text and text.count(",") > 1
     if not is_title or is_list_of_names or is_table or CAPTION.match(text) or first.span.size < 0.95 * body_size:

@@ -17,7 +17,7 @@ _MOST_GLYPHS = 0xFFFD
 _MOST_WORDS = 200  # asked about one glyph
 _STAND_IN = regex.compile("[\U00100000-\U0010fffd]")
 _WORD = regex.compile("[\\p{Latin}\U00100000-\U0010fffd]{2,}")
-_IN_WORD = regex.compile(r"\p{Ll}{3}")
+_IN_WORD = regex.compile(r"\p{Ll}.?\p{Ll}.?\p{Ll}|^\p{Co}\p{Ll}{2}")
 
 
 @cache
@@ -57,12 +57,11 @@ def _letters_by_stand_in(text: str) -> dict[str, str]:
     for word in words:
         if len(stand_ins := set(_STAND_IN.findall(word))) == 1 and len(word.strip("".join(stand_ins))) > 0:
             holders[stand_ins.pop()].append(word)
-    if not holders:
+    # The odd symbols of a formula are not worth loading a dictionary for.
+    if not any(_IN_WORD.search(word) for found in holders.values() for word in found):
         return {}
     whole = {word.lower() for word in words if not _STAND_IN.search(word)}
-    # The odd symbols of a formula are not worth the second that it takes to tell the language.
-    in_words = any(_IN_WORD.search(word) for found in holders.values() for word in found)
-    dictionary = _dictionary_for(sorted(whole)) if in_words else words_of("en")
+    dictionary = _dictionary_for(sorted(whole))
     letters = {}
     for stand_in, found in holders.items():
         asked = found[:_MOST_WORDS]

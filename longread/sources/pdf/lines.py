@@ -7,8 +7,8 @@ from statistics import median
 
 import regex
 
-from longread.sources.pdf.geometry import Row, Rules, Span, is_figure, merged, overlap, same_size
-from longread.sources.pdf.headers import is_value
+from longread.sources.pdf.geometry import Row, Rules, Span, is_figure, is_value, merged, overlap, same_size
+from longread.sources.pdf.records import WIDEST_WRAP
 from longread.sources.pdf.tables import table_of
 
 BULLET = r"[•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔☐☒]"
@@ -17,8 +17,7 @@ _ITEM_MARKER = regex.compile(rf"{BULLET}|{ITEM_NUMBER}|[-–*o]")
 _DOT_LEADER = regex.compile(r"(.*?)\s?(?:[.·]\s?){5,}+\s*(\w{1,6}|\P{L}{1,16})?")
 
 _TALLEST_CELL = 12  # in lines
-_WIDEST_ROW_GAP = 3.6  # in ems between baselines, as is the next
-_WIDEST_WRAP = 1.55
+_WIDEST_ROW_GAP, _WIDEST_AIRY_GAP = 3.6, 6  # in ems, between baselines
 
 
 @dataclass(slots=True)
@@ -139,11 +138,14 @@ def _is_same_table(rows: list[Row], run: list[int], at: int) -> bool:
     pitches = [_pitch(*pair) for pair in pairwise(rows[last : at + 1])]
     fullest = max((rows[earlier] for earlier in run[-8:]), key=len)
     labels = [other for other in between if overlap(other[0], fullest[0]) > 0 and not other[0].text[0].islower()]
-    if len(between) > _TALLEST_CELL or len(labels) > 2 or max(pitches) > _WIDEST_ROW_GAP:
+    if len(between) > _TALLEST_CELL or len(labels) > 2:
+        return False
+    is_airy = not between and len(fullest) > 2 and all(any(_lines_up(span, other) for other in known) for span in row)
+    if max(pitches) > (_WIDEST_AIRY_GAP if is_airy else _WIDEST_ROW_GAP):
         return False
     if not all(_fits(other, fullest) and same_size(other[0].size, row[0].size, 0.2) for other in between):
         return False
-    usual = median(_pitch(*pair) for pair in pairwise(rows[run[0] : last + 1])) if len(run) > 1 else _WIDEST_WRAP
+    usual = median(_pitch(*pair) for pair in pairwise(rows[run[0] : last + 1])) if len(run) > 1 else WIDEST_WRAP
     if max(pitches) < 1.4 * usual:
         return True
     # After extra space comes a new table, if the row is a header or has other columns.
@@ -155,7 +157,7 @@ def _is_same_table(rows: list[Row], run: list[int], at: int) -> bool:
 
 def _is_drawn_amid(row: Row, neighbour: Row, cells: Row) -> bool:
     """A line of a tall cell, whose other lines need not be level with the cells around it."""
-    is_near = abs(_pitch(neighbour, row)) < _WIDEST_WRAP and _fits(row, cells) and row[0].left > cells[0].right
+    is_near = abs(_pitch(neighbour, row)) < WIDEST_WRAP and _fits(row, cells) and row[0].left > cells[0].right
     return is_near and cells[0].order < row[0].order < cells[-1].order
 
 
@@ -166,7 +168,9 @@ def _is_above_columns(row: Row, below: Row, cells: Row) -> bool:
 
 
 def _is_rest_of_cell(row: Row, above: Row, cells: Row) -> bool:
-    if _pitch(above, row) > _WIDEST_WRAP or not same_size(row[0].size, above[0].size) or not _fits(row, cells):
+    if _pitch(above, row) > WIDEST_WRAP or not same_size(row[0].size, above[0].size):
         return False
+    if not _fits(row, cells):  # which it cannot if the line above was stretched
+        return row[0].text[0].islower() and abs(row[0].left - cells[1].left) < 1
     is_label = row[0].left < cells[0].right
     return any(_lines_up(row[0], cell) for cell in cells) and (not is_label or row[0].text[0].islower())

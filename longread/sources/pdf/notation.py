@@ -1,11 +1,12 @@
-"""Writes out what only place or a line shows: scripts, fractions and struck-out text."""
+"""Writes out what only place or a line shows: scripts, fractions, drawn minus signs and struck-out text."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 import regex
 
-from longread.sources.pdf.geometry import Row, Rule, Span, merged, overlap, rules_between
+from longread.sources.pdf.geometry import Row, Rule, Rules, Span, merged, overlap, rules_between
 
 _RAISED = dict(zip("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾", strict=True))
 _LOWERED = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
@@ -26,8 +27,8 @@ def with_scripts_marked(words: Row) -> Row:
     # A line may start with a note's number.
     base = words[1] if _level(words[0], words[1]) > 0 and len(words[0].text) <= 3 else words[0]
     levels: list[int] = []
-    for index, word in enumerate(words):
-        touches = not index or word.left - max(other.right for other in words[:index]) < 0.2 * base.size
+    for word, reach in zip(words, accumulate((word.right for word in words), max, initial=words[0].left), strict=False):
+        touches = word.left - reach < 0.2 * base.size
         level = _level(word, base)
         if not (touches or level == levels[-1] or _MARK.fullmatch(word.text)):
             level = 0
@@ -68,14 +69,14 @@ def _script(text: str, level: int) -> str:
     return ("^" if level > 0 else "_") + (text if len(text) == 1 or text.isalpha() else f"({text})")
 
 
-def with_struck_text_marked(words: Row) -> Row:
+def with_struck_text_marked(words: Row, text_of: Callable[[Row], str]) -> Row:
     if not any(word.is_struck for word in words):
         return words
     marked: Row = []
     for is_struck, group in groupby(words, lambda word: word.is_struck):
         run = list(group)
         # A citation may quote any one sentence, so each carries the mark.
-        sentences = _SENTENCE_BREAK.split(" ".join(word.text for word in run))
+        sentences = _SENTENCE_BREAK.split(text_of(run))
         text = " ".join(f"{_STRUCK}{sentence}]" for sentence in sentences)
         marked += [replace(merged(run, text), is_struck=True)] if is_struck else run
     return marked
@@ -86,6 +87,20 @@ def join_struck_lines(lines: list[Span]) -> None:
     for above, line in reversed(list(pairwise(lines))):
         if line.text.startswith(_STRUCK) and _STRUCK_IN_MID_SENTENCE.search(above.text):
             above.text, line.text = above.text.removesuffix("]"), line.text.removeprefix(_STRUCK)
+
+
+def add_drawn_minus_signs(words: list[Span], rules: Rules) -> None:
+    """Some programs draw the sign as a line. The ticks on a chart's axis look the same, but touch that axis."""
+    for before, word in zip([None, *words], words if rules.level else (), strict=False):
+        if not word.text[0].isdigit() or word.is_struck:
+            continue
+        for rule in rules_between(rules.level, word.baseline - 0.42 * word.size, word.baseline - 0.2 * word.size):
+            is_sign = 0.25 < (rule.end - rule.start) / word.size < 0.8 and -0.3 < word.left - rule.end < 0.2 * word.size
+            is_free = before is None or not before.box.holds((rule.start + rule.end) / 2, rule.at)
+            axes = rules_between(rules.upright, rule.start - 1, rule.end + 1)
+            if is_sign and is_free and not any(axis.reaches(rule.at, 1) for axis in axes):
+                word.text, word.left = f"−{word.text}", rule.start
+                break
 
 
 def with_fractions_joined(words: list[Span], rules: list[Rule]) -> list[Span]:

@@ -46,7 +46,7 @@ def apart_from_watermarks(words: list[Word]) -> tuple[list[Word], list[str]]:
         box = word.span.box._replace(bottom=word.span.baseline)
         cells = range(int(box.top // _CELL), int(min(box.bottom, box.top + 1000) // _CELL) + 1)
         under = (span for cell in cells for span in by_height.get((word.style.turn, cell), ()))
-        return any(collide(box, span.box) and overlap(box, span) > span.size for span in under)
+        return any(collide(box, span.box) and overlap(box, span) > min(span.size, span.width / 2) for span in under)
 
     ordinary = {word.span.order for word in plain}
     phrases = _phrases([word for word in words if word.span.order not in ordinary])

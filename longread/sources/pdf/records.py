@@ -4,21 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from longread.sources.pdf.geometry import Rule, is_figure, rules_between
+from longread.sources.pdf.geometry import Rule, is_figure, is_value, rules_between
 from longread.sources.pdf.grid import Column, GridLine
 
 # A line break within a cell. It becomes a space, or nothing, once the whole document can judge hyphens.
 CELL_WRAP = "\v"
-_WIDEST_WRAP = 1.55  # in ems, between baselines
+WIDEST_WRAP = 1.55  # in ems, between baselines
 
 Band = list[GridLine]
 
 
 def records_of(lines: list[GridLine], columns: list[Column], rules: list[Rule]) -> list[list[str]]:
     bands = _cut(lines, [at for at in range(1, len(lines)) if rules_above(lines, at, rules)])
-    _raise_merged_cells(bands, columns, rules)
     is_boxed = all(piece.span.fills_cell for line in lines for piece in line.values())
-    is_ruled = len(bands) > 2 or (is_boxed and (len(bands) > 1 or len(lines) <= 4))
+    has_small_labels = _size(lines[0]) < 0.85 * _size(lines[-1])  # as in the boxes of a form
+    is_ruled = len(bands) > 2 or (is_boxed and (len(bands) > 1 or has_small_labels))
+    _raise_merged_cells(bands, columns, rules)
     rows = [row for band in bands for row in ([band] if is_ruled and not _has_records(band, 4) else _unruled(band))]
     cells = ([[line[at].span.text for line in row if at in line] for at in range(len(columns))] for row in rows)
     return [list(map(CELL_WRAP.join, row)) for row in cells if any(row)]
@@ -64,7 +65,7 @@ def _raise_merged_cells(bands: list[Band], columns: list[Column], rules: list[Ru
         cuts = [at for at, border in enumerate(borders, start=1) if any(rule.reaches(middle) for rule in border)]
         for start, end in pairwise([0, *cuts, len(bands)]):
             holders = [line for band in bands[start:end] for line in band if index in line]
-            is_one_cell = len(holders) < end - start or all(len(line) == 1 for line in holders)
+            is_one_cell = len(holders) < end - start or 2 * sum(len(line) == 1 for line in holders) > len(holders)
             if end - start > 1 and is_one_cell and all(line[index].span.fills_cell for line in holders):
                 figures = sum(is_figure(line[index].span.text) for line in holders)
                 bands[start] += [{index: line.pop(index)} for line in holders] if figures < 2 else []
@@ -77,7 +78,8 @@ def _has_records(band: Band, fewest_without_figures: int) -> bool:
     first_column = min(map(min, band), default=0)
     labelled = [line for line in band if first_column in line and len(line) > 1]
     figures = Counter(at for line in labelled for at, piece in line.items() if is_figure(piece.span.text))
-    if any(count > 1 for count in figures.values()):
+    values = Counter(at for line in band if len(line) > 1 for at, piece in line.items() if is_value(piece.span.text))
+    if any(count > 1 for count in (*values.values(), *(count for at, count in figures.items() if at != first_column))):
         return True
     fresh = [line for line in labelled if not any(piece.span.text[0].islower() for piece in line.values())]
     is_uniform = len(labelled) == len(band) and len({tuple(line) for line in band}) == 1
@@ -99,7 +101,7 @@ def _unruled(lines: Band) -> Iterator[Band]:
     is_drawn_by_cell = len(bands) < len(lines) and any(len(line) > 1 for band in bands[:-1] for line in band)
     if not is_drawn_by_cell:
         pitches = [pitch_between(*pair) for pair in pairwise(lines)]
-        tight = min(max(min(pitches), 1.1) * 1.2, _WIDEST_WRAP)
+        tight = min(max(min(pitches), 1.1) * 1.2, WIDEST_WRAP)
         bands = _cut(lines, [at for at, pitch in enumerate(pitches, start=1) if pitch > tight])
     rows: list[Band] = []
     for band in bands:
@@ -128,7 +130,7 @@ def _starts_with_subheading(band: Band) -> bool:
 
 
 def _continues(row: Band, line: GridLine) -> bool:
-    if pitch_between(row[-1], line) > _WIDEST_WRAP:
+    if pitch_between(row[-1], line) > WIDEST_WRAP:
         return False
     tops = {at: piece.span.text for earlier in reversed(row) for at, piece in earlier.items()}
     texts = {at: piece.span.text for at, piece in line.items()}

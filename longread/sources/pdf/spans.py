@@ -42,12 +42,22 @@ def is_right_to_left(text: str) -> bool:
 
 def spans_from(words: list[Span], mirrored: bool, walls: list[Rule]) -> list[Span]:
     """Takes words in drawing order. A right-to-left page is mirrored, so that its first column comes first."""
-    rows = runs_on_baselines(_with_drop_capitals_joined(words))
+    words = _with_drop_capitals_joined(words)
+    cuts = [] if mirrored else [at for at, pair in enumerate(pairwise(words), start=1) if _goes_back(*pair)]
+    rows = [row for start, end in pairwise([0, *cuts, len(words)]) for row in runs_on_baselines(words[start:end])]
     spans = [_span_with_parts(run) for row in rows for run in _split_at_gaps(row, walls)]
     if mirrored:
         for span in with_parts(spans):
             span.left, span.right, span.parts = -span.right, -span.left, span.parts[::-1]
     return spans
+
+
+def _goes_back(before: Span, word: Span) -> bool:
+    """A spreadsheet's cell is drawn over what overflows from the one before, and their words must not mingle."""
+    is_level = abs(word.baseline - before.baseline) < 0.1 * word.size
+    if not is_level or word.left > before.right - 0.5 * word.size or (len(word.text) == 1 and not word.text.isalnum()):
+        return False
+    return not has_right_to_left(before.text + word.text)
 
 
 def _with_drop_capitals_joined(words: list[Span]) -> list[Span]:
@@ -97,11 +107,15 @@ def _span_with_parts(words: Row) -> Span:
 
 
 def _span(words: Row) -> Span:
-    words = with_struck_text_marked(with_scripts_marked(without_loose_accents(words)))
+    if len(words) == 1 and words[0].text.isascii() and not words[0].is_struck:
+        return words[0]
+    words = with_struck_text_marked(with_scripts_marked(without_loose_accents(words)), _text)
+    return merged(words, _text(words))
+
+
+def _text(words: Row) -> str:
     text = words[0].text + "".join([_space_between(before, word) + word.text for before, word in pairwise(words)])
-    if has_right_to_left(text):
-        text = _in_logical_order([word.text for word in words], is_right_to_left(text))
-    return merged(words, text)
+    return _in_logical_order([word.text for word in words], is_right_to_left(text)) if has_right_to_left(text) else text
 
 
 def _space_between(before: Span, word: Span) -> str:

@@ -1,7 +1,7 @@
 """From the characters that a font reports to those that a reader sees."""
 
 import unicodedata
-from functools import cache
+from functools import lru_cache
 
 import regex
 from pypdf._codecs import charset_encoding
@@ -38,10 +38,10 @@ _RIGHT_TO_LEFT_LIGATURES = {
 }
 
 
-@cache
+@lru_cache
 def font_alphabet(font_name: bytes) -> dict[int, str]:
     """For `str.translate`. Symbol fonts report the letter on the key, so that 50 μg would read as 50 mg."""
-    if b"wingdings" in font_name.lower():
+    if b"wingdings" in font_name.lower() and not font_name.endswith(b"3"):
         own = _WINGDINGS_2 if font_name.endswith(b"2") else _WINGDINGS
         plain = own
     elif _TEX_SYMBOL_FONT.search(font_name):

@@ -9,6 +9,7 @@ from longread.sources.pdf.headers import folded, header_height
 from longread.sources.pdf.records import records_of
 from longread.sources.typeset import CELL, LINE
 
+_LEADER = re.compile(r"(?<=[^.\s]) ?\.{5,}$")
 _TYPED_RULE = re.compile(r"[-=─ ]{4,}")
 
 
@@ -21,6 +22,6 @@ def table_of(rows: list[Row], rules: Rules) -> Span:
     height = header_height(lines, columns, level)
     cells = [folded(lines[:height], columns, level)] if height else []
     cells += records_of(lines[height:], columns, level) if lines[height:] else []
-    text = LINE.join(map(CELL.join, cells))
+    text = LINE.join(CELL.join(_LEADER.sub("", cell) for cell in row) for row in cells)
     is_bold = all(span.bold for span in rows[0])
     return replace(whole, text=text, baseline=rows[0][0].baseline, bold=is_bold, is_table=True)

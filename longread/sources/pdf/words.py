@@ -12,7 +12,7 @@ from longread.sources.pdf.frames import stood_upright
 from longread.sources.pdf.geometry import PageText, turned, usual_size
 from longread.sources.pdf.glyphs import Glyphs, Word
 from longread.sources.pdf.ligatures import UnnamedGlyphs
-from longread.sources.pdf.notation import with_fractions_joined
+from longread.sources.pdf.notation import add_drawn_minus_signs, with_fractions_joined
 from longread.sources.pdf.overprints import apart_from_watermarks, without_copies
 from longread.sources.pdf.spans import is_right_to_left, spans_from
 from longread.sources.pdf.strikes import with_strikes_found
@@ -31,6 +31,7 @@ def read_words(page: pypdfium2.PdfPage, annotations: Annotations, unnamed: Unnam
         main, strikes = with_strikes_found(main, sorted([*rules.level, *annotations.strikes(turn)]), glyphs)
         rules.level = [rule for rule in rules.level if rule not in strikes]
     words = with_fractions_joined([word.span for word in main], rules.level)
+    add_drawn_minus_signs(words, rules)
     mirrored = is_right_to_left(glyphs.text)
     sideways = []
     for other_turn, group in others:
