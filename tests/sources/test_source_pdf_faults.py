@@ -9,7 +9,7 @@ from files import failures
 from longread.sources import formats
 
 FOLDER = Path(__file__).parent / "faults"
-CASES = [json.loads(line) for line in (FOLDER / "pdf-expected.jsonl").read_text(encoding="utf-8").splitlines()]
+CASES = [json.loads(line) for line in (FOLDER / "pdf.jsonl").read_text(encoding="utf-8").splitlines()]
 
 
 @pytest.mark.parametrize("expected", CASES, ids=lambda case: case["file"])

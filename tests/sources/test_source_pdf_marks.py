@@ -104,6 +104,14 @@ def test_glyphs_with_the_wrong_code(drawn, expected):
     assert read(mapped_pdf([drawn])).text.replace("μ", "µ") == expected
 
 
+@pytest.mark.parametrize(
+    ("font", "drawn", "expected"),
+    [(b"SymbolMT", "50 m \uf0a3", "50 μ ≤"), (b"ABCDEF+Wingdings-Regular", "\uf0a8 x", "☐ ☒"), (b"Symbola", "m", "m")],
+)
+def test_a_symbol_font_reports_the_letter_on_the_key(font, drawn, expected):
+    assert read(mapped_pdf([drawn]).replace(b"Courier", font)).text == expected
+
+
 @pytest.mark.parametrize("word", ["السﻻم", "سلام", "العالم"])
 def test_arabic_letters_keep_their_order(word):
     assert read(mapped_pdf([word[::-1]])).text == word.replace("ﻻ", "لا")

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from longread.sources.notation import tick_box
 from longread.sources.pdf.drawings import Drawings, Shape
 from longread.sources.pdf.geometry import Box, Rules, Span, overlap, rules_between, share_baseline
 
-TICKED, UNTICKED = "☒", "☐"
+TICKED, UNTICKED = tick_box(True), tick_box(False)
 _TICKS = frozenset("xX×✓✔✕✖✗✘●■•")
 _SMALLEST_BOX = 5  # in points
 _OWN_LABEL, _FARTHEST_LABEL = 1.5, 3  # in ems

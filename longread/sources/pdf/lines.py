@@ -11,7 +11,7 @@ from longread.sources.pdf.geometry import Row, Rules, Span, is_figure, is_value,
 from longread.sources.pdf.records import WIDEST_WRAP
 from longread.sources.pdf.tables import table_of
 
-BULLET = r"[•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔☐☒]"
+BULLET = r"[•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔☐☒☑❖]"
 ITEM_NUMBER = r"(?:[(\[§]?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?)"
 _ITEM_MARKER = regex.compile(rf"{BULLET}|{ITEM_NUMBER}|[-–*o]")
 _DOT_LEADER = regex.compile(r"(.*?)\s?(?:[.·]\s?){5,}+\s*(\w{1,6}|\P{L}{1,16})?")

@@ -6,17 +6,13 @@ from itertools import accumulate, groupby, pairwise
 
 import regex
 
+from longread.sources.notation import Look, script_by_offset, spelled_out
 from longread.sources.pdf.geometry import Row, Rule, Rules, Span, merged, overlap, rules_between
 
-_RAISED = dict(zip("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾", strict=True))
-_LOWERED = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
-# These read the same on the line.
-_PLAIN_WHEN_RAISED = regex.compile(r"st|nd|rd|th|er|re|ème|TM|\[.*\]|[^\p{L}\d+−-]+")
 _NOTE_LIST = regex.compile(r"\d+(?:, ?\d+)*,?")
 _MARK = regex.compile(r"[-−+]?\d{1,3},?")
-_STRUCK = "[struck out: "
+_STRUCK = spelled_out("…", Look(struck=True)).removesuffix("…]")
 _STRUCK_IN_MID_SENTENCE = regex.compile(rf"{regex.escape(_STRUCK)}[^\]]*[^.!?\]]\]$")
-_SENTENCE_BREAK = regex.compile(r"(?<=\p{Ll}{3}[.!?]) (?=\p{Lu})")
 _LONGEST_SCRIPT = 14
 _LONGEST_BAR = 240  # in points
 
@@ -59,14 +55,8 @@ def _level(word: Span, base: Span) -> int:
 
 
 def _script(text: str, level: int) -> str:
-    if level > 0 and _PLAIN_WHEN_RAISED.fullmatch(text):
-        return text
-    forms = _RAISED if level > 0 else _LOWERED
-    if all(character in forms for character in text) or _NOTE_LIST.fullmatch(text):
-        return "".join(forms.get(character, character) for character in text)
-    if not any(map(str.isalnum, text)):
-        return text
-    return ("^" if level > 0 else "_") + (text if len(text) == 1 or text.isalpha() else f"({text})")
+    notes = regex.split("(,)", text) if _NOTE_LIST.fullmatch(text) else [text]
+    return "".join(spelled_out(note, Look(script_by_offset(level))) for note in notes)
 
 
 def with_struck_text_marked(words: Row, text_of: Callable[[Row], str]) -> Row:
@@ -75,10 +65,9 @@ def with_struck_text_marked(words: Row, text_of: Callable[[Row], str]) -> Row:
     marked: Row = []
     for is_struck, group in groupby(words, lambda word: word.is_struck):
         run = list(group)
-        # A citation may quote any one sentence, so each carries the mark.
-        sentences = _SENTENCE_BREAK.split(text_of(run))
-        text = " ".join(f"{_STRUCK}{sentence}]" for sentence in sentences)
-        marked += [replace(merged(run, text), is_struck=True)] if is_struck else run
+        marked += (
+            [replace(merged(run, spelled_out(text_of(run), Look(struck=True))), is_struck=True)] if is_struck else run
+        )
     return marked
 
 

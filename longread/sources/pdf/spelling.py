@@ -2,33 +2,25 @@
 
 import unicodedata
 from functools import lru_cache
+from string import ascii_letters
 
 import regex
-from pypdf._codecs import charset_encoding
 
 from longread.sources.pdf.accents import with_accents_combined
+from longread.sources.symbols import as_drawn
 from longread.sources.typeset import clean
 
 LINE_END_HYPHEN = "\x02"  # PDFium's mark, after which it leaves the line break out
 UNMAPPED = regex.compile(r"[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ufffd\p{Private_Use}]")
 
-_SYMBOL_FONT = regex.compile(rb"(\w{6}\+)?(Symbol|StandardSym)(?!a)")
+_SYMBOL_FONT = regex.compile(rb"(?:\w{6}\+)?(?:(?P<symbol>Symbol(?!a)|StandardSym)|Wingdings\W?(?P<set>[23])?)")
 _TEX_SYMBOL_FONT = regex.compile(rb"CMSY\d|LMMathSymbols")
 _TEX_SYMBOLS = {0x00: "−", 0x01: "·", 0x06: "±", 0x14: "≤", 0x15: "≥", 0x30: "′"}
 _PRIVATE_PAGE = 0xF000  # word processors add this to the codes of a symbol font
-_SYMBOL = dict(enumerate(charset_encoding["/Symbol"]))
-_WINGDINGS = {
-    **dict.fromkeys((0x6F, 0x70, 0x71, 0x72, 0xA8), "☐"),
-    **dict.fromkeys((0x78, 0xFD, 0xFE), "☒"),
-    **dict.fromkeys((0x6C, 0x6E, 0x76, 0x9F, 0xA7, 0xD8), "•"),
-    0xFB: "✗",
-    0xFC: "✓",
-}
-_WINGDINGS_2 = {0x4F: "✗", 0x50: "✓", 0xA3: "☐", **dict.fromkeys((0x51, 0x52, 0x53, 0x54), "☒")}
 _BRACKET_PIECES = dict.fromkeys(range(0xF8E5, 0xF8FF), "")  # tall brackets in formulas are built from these
 _ANY_FONT = {
-    **{_PRIVATE_PAGE + code: _SYMBOL[code] for code in (0x2D, 0x6D, 0xB0, 0xB1, 0xB3, 0xB4, 0xB7)},
-    **{_PRIVATE_PAGE + code: _WINGDINGS[code] for code in (0x76, 0xA7, 0xA8, 0xD8, 0xFC, 0xFE)},
+    **{ord(code): as_drawn(code, "Symbol") for code in "\uf02d\uf06d\uf0b0\uf0b1\uf0b3\uf0b4\uf0b7"},
+    **{ord(code): as_drawn(code, "Wingdings") for code in "\uf076\uf0a7\uf0a8\uf0d8\uf0fc\uf0fe"},
     # Adobe's private codes for old-style figures and small capitals.
     **{0xF700 + ord(character): character for character in "0123456789abcdefghijklmnopqrstuvwxyz"},
     **_BRACKET_PIECES,
@@ -41,17 +33,17 @@ _RIGHT_TO_LEFT_LIGATURES = {
 @lru_cache
 def font_alphabet(font_name: bytes) -> dict[int, str]:
     """For `str.translate`. Symbol fonts report the letter on the key, so that 50 μg would read as 50 mg."""
-    if b"wingdings" in font_name.lower() and not font_name.endswith(b"3"):
-        own = _WINGDINGS_2 if font_name.endswith(b"2") else _WINGDINGS
-        plain = own
-    elif _TEX_SYMBOL_FONT.search(font_name):
-        own = plain = _TEX_SYMBOLS
-    elif _SYMBOL_FONT.match(font_name):
-        own = {code: symbol for code, symbol in _SYMBOL.items() if code > 0x20}
-        plain = {code: symbol for code, symbol in own.items() if code < 0x80 and chr(code).isalpha()}
-    else:
+    if _TEX_SYMBOL_FONT.search(font_name):
+        return _ANY_FONT | _TEX_SYMBOLS
+    if not (match := _SYMBOL_FONT.match(font_name)):
         return _ANY_FONT
-    return {**_ANY_FONT, **plain, **{_PRIVATE_PAGE + code: symbol for code, symbol in own.items()}}
+    family = "Symbol" if match["symbol"] else f"Wingdings {(match['set'] or b'').decode()}".strip()
+    # PDFium names most of Symbol's signs rightly, so only its letters are taken for codes.
+    plain = map(ord, ascii_letters) if match["symbol"] else range(0x21, 0x100)
+    drawn = {
+        code: as_drawn(chr(code), family) for code in (*plain, *range(_PRIVATE_PAGE + 0x21, _PRIVATE_PAGE + 0x100))
+    }
+    return _ANY_FONT | {code: symbol for code, symbol in drawn.items() if symbol != "\ufffd"}
 
 
 def is_symbol_font(font_name: bytes) -> bool:
