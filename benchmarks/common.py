@@ -1,5 +1,6 @@
 """What the benchmarks share: resumable records, tables, and running the command line."""
 
+import argparse
 import json
 import os
 import re
@@ -29,16 +30,34 @@ def _parses(line: str) -> bool:
     return True
 
 
+def append_line(path: Path, record: Record) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write("\n" + json.dumps(record))
+
+
 def resumed(path: Path, items: Sequence[Record], compute: Callable[[Record], Record]) -> list[Record]:
     """Each item with what `compute` adds to it. Items that the file already holds are not computed again."""
     done = {record["id"]: record for record in read_lines(path)}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8") as file:
-        for item in items:
-            if item["id"] not in done:
-                done[item["id"]] = item | compute(item)
-                print("\n" + json.dumps(done[item["id"]]), end="", file=file, flush=True)
+    for item in items:
+        if item["id"] not in done:
+            done[item["id"]] = item | compute(item)
+            append_line(path, done[item["id"]])
     return [done[item["id"]] for item in items]
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("--model")
+    parser.add_argument("--dense", action=argparse.BooleanOptionalAction)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth item")
+    parser.add_argument("--first", type=int, default=0, metavar="N", help="counting from this one")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=HERE / "results",
+        help="delete a set's file there to score it again from stored replies",
+    )
 
 
 def results_folder(out: Path, model: str) -> Path:

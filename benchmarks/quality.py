@@ -11,9 +11,8 @@ from pathlib import Path
 from statistics import mean
 
 import scoring
-from common import HERE, Record, percent, print_table, read_lines, results_folder, resumed
-
-from longread import Longread
+from common import HERE, Record, add_run_options, percent, print_table, read_lines, resumed
+from replies import storing_reader
 
 SUMMARY_WORDS = {"qmsum": 120, "squality": 400, "govreport": 300}
 NOT_FOR_THE_JUDGE = ("xquad-de", "xquad-zh", "requests")  # it reads English prose only
@@ -34,6 +33,7 @@ def score_answers(name: str, records: list[Record]) -> Record:
         "refused": percent(not record["result"]["found"] for record in records if not record["answers"]),
         "hit@4": percent(scoring.overlaps(each["hits"], each) for each in answerable if each.get("evidence")),
         "words": f"{mean(len(text.split()) for text in found):.0f}" if found else "",
+        "seconds": f"{mean(record['seconds'] for record in records):.1f}",
     }
 
 
@@ -63,21 +63,18 @@ def score_citations(path: Path, records: list[Record]) -> Record:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--model")
-    parser.add_argument("--dense", action="store_true", default=None)
+    add_run_options(parser)
     parser.add_argument("--sets", nargs="+", help="by default, all")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth item")
     parser.add_argument("--repository", type=Path, help="a checkout of psf/requests (see questions/README.md)")
-    parser.add_argument("--out", type=Path, default=HERE / "results", help="delete it to start afresh")
+    parser.add_argument("--judge", action="store_true", help="also have another model judge the citations")
     args = parser.parse_args()
 
     sets = {path.parent.name: (path, path.parent) for path in sorted(args.data.glob("*/*[ne]s.jsonl"))}
+    sets.pop("everyday", None)  # everyday.py scores it
     sets["examples"] = HERE / "questions/examples.jsonl", HERE.parent / "examples"
     if args.repository:
         sets["requests"] = HERE / "questions/requests.jsonl", args.repository
-    reader = Longread(model=args.model, dense=args.dense)
-    out = results_folder(args.out, reader.models.name + "-dense" * bool(args.dense))
+    reader, out = storing_reader(args)
     tables: dict[bool, list[Record]] = {False: [], True: []}
 
     for name in args.sets or sets:
@@ -85,16 +82,16 @@ def main() -> None:
         summaries, words = path.name == "summaries.jsonl", SUMMARY_WORDS.get(name, 200)
 
         def run(item: Record, name: str = name, folder: Path = folder, words: int = words) -> Record:
-            began = time.perf_counter()
+            began = time.perf_counter() + reader.chat.seconds_saved
             with reader.open(folder if name == "requests" else folder / item["doc"]) as documents:
                 result = documents.ask(item["question"]) if "question" in item else documents.summarize(words)
-                seconds = time.perf_counter() - began
+                seconds = time.perf_counter() + reader.chat.seconds_saved - began
                 hits = documents.search(item["question"], 4).hits if item.get("evidence") else []
             return {"result": asdict(result), "hits": list(map(asdict, hits)), "seconds": seconds}
 
-        records = resumed(out / f"{name}.jsonl", read_lines(path)[:: args.every], run)
+        records = resumed(out / f"{name}.jsonl", read_lines(path)[args.first :: args.every], run)
         row = score_summaries(name, records, folder, words) if summaries else score_answers(name, records)
-        if name not in NOT_FOR_THE_JUDGE:
+        if args.judge and name not in NOT_FOR_THE_JUDGE:
             row |= score_citations(out / f"{name}.judged.jsonl", records)
         tables[summaries].append(row)
     for rows in filter(None, tables.values()):

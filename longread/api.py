@@ -7,17 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from longread.corpus.ingest import OpenFile, Source, open_sources
-from longread.errors import LongreadError
-from longread.options import DEFAULT_HITS, DEFAULT_WORDS, ModelOptions, Precision, SourceOptions
+from longread.corpus.ingest import Source, open_sources
+from longread.errors import LongreadError, ModelError
+from longread.options import DEFAULT_HITS, DEFAULT_WORDS, ModelOptions, Precision, SourceOptions, checked_question
 from longread.results import Answer, IndexResult, SearchResult, Summary, TrainingResult
 from longread.sources import STDIN, SourceFile
 from longread.store import Cache
 
 if TYPE_CHECKING:
-    from longread.corpus.passages import IndexedFile
-    from longread.documents import Documents
-    from longread.models import Models
+    from longread.backends.chat import Chat
+    from longread.evidence.check import ModelChecker
+    from longread.modeling.loading import Loader
+    from longread.retrieval.hybrid import HybridRetriever
+    from longread.tasks.session import Session
 
 Sources = Source | Sequence[Source]
 
@@ -32,26 +34,56 @@ class Longread:
         self.options = ModelOptions(**options)
 
     @cached_property
-    def models(self) -> "Models":
-        from longread.models import Models
+    def chat(self) -> "Chat":
+        from longread.backends.local import LocalChat
 
-        return Models(self.options)
+        return LocalChat(self.options, self._loader)
+
+    @cached_property
+    def _loader(self) -> "Loader":
+        from longread.modeling.loading import Loader
+
+        return Loader.for_options(self.options)
+
+    @cached_property
+    def _retriever(self) -> "HybridRetriever":
+        from longread.retrieval.hybrid import HybridRetriever
+
+        rescore = None
+        if self.options.rerank_by_likelihood and not (rescore := getattr(self.chat.memory, "likelihoods", None)):
+            raise ModelError(f"{self.chat.name}: --rerank-by-likelihood needs an AutoCompressor model")
+        return HybridRetriever(self._loader, self.options.dense, rescore)
+
+    @cached_property
+    def _checker(self) -> "ModelChecker":
+        from longread.evidence.check import ModelChecker
+
+        return ModelChecker(self.chat, self._loader)
+
+    def warm_up(self) -> None:
+        """Loads all that an English question needs."""
+        _ = self.chat.budget
+        self._retriever.warm_up()
+        self._checker.warm_up()
 
     @contextmanager
-    def open(self, sources: Sources, **options: Any) -> Iterator["Documents"]:
+    def open(self, sources: Sources, **options: Any) -> Iterator["Session"]:
         """Reads the sources once, for any number of questions."""
         settings = SourceOptions(**options)
         with Cache(settings.cache) as cache:
             files = list(open_sources(_listed(sources), settings, cache))
-            from longread.documents import Documents
+            from longread.corpus.indexing import index_files
+            from longread.tasks.session import Session
 
-            yield Documents(files, self.models)
+            yield Session(index_files(files), self.chat, self._retriever, self._checker)
 
     def ask(self, sources: Sources, question: str, **options: Any) -> Answer:
+        checked_question(question)
         with self.open(sources, **options) as documents:
             return documents.ask(question)
 
     def search(self, sources: Sources, query: str, k: int = DEFAULT_HITS, **options: Any) -> SearchResult:
+        checked_question(query)
         with self.open(sources, **options) as documents:
             return documents.search(query, k)
 
@@ -68,34 +100,15 @@ class Longread:
             return documents.summarize(words, focus, full, by_section)
 
     def index(self, sources: Sources, **options: Any) -> IndexResult:
-        """Fills the cache, holding one file in memory at a time."""
-        from longread.corpus.passages import unread_pages
+        """Fills the cache, holding little more than one file in memory at a time."""
+        from longread.tasks.index import index
 
         settings = SourceOptions(**options)
-        files = chunks = tokens = 0
-        unread: dict[str, list[int]] = {}
-        stored = 0
-        counted: set[str] = set()  # identical files share an entry
+        if not settings.cache:
+            raise LongreadError("index fills the cache, so it cannot do without one")
         with Cache() as cache:
-            for file in open_sources(_listed(sources), settings, cache):
-                if file.entry.cache is None or not settings.cache:
-                    raise LongreadError(f"{file.name}: piped or password-protected input is stored only with --keep")
-                indexed = self._prepare(file)
-                if cache.failure:
-                    raise LongreadError(f"{cache.folder}: the index cannot be stored ({cache.failure})")
-                stored += 0 if file.entry.key in counted else cache.size_of(file.entry)
-                counted.add(file.entry.key)
-                if stored > cache.capacity:
-                    cap = f"{cache.capacity / 1e9:g} GB"
-                    raise LongreadError(f"{file.name}: the index outgrows the cache's {cap}; raise LONGREAD_CACHE_GB")
-                files, chunks, tokens = files + 1, chunks + len(indexed.tokens), tokens + int(indexed.tokens.sum())
-                unread |= unread_pages([indexed])
-        return IndexResult(files, chunks, tokens, unread)
-
-    def _prepare(self, file: OpenFile) -> "IndexedFile":
-        from longread.documents import prepare
-
-        return prepare(file, self.models)
+            files = open_sources(_listed(sources), settings, cache)
+            return index(files, cache, self.chat, self._retriever)
 
 
 def _listed(sources: Sources) -> Sequence[Source]:

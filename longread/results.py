@@ -15,6 +15,7 @@ class Citation:
     page_label: str | None  # as printed
     line: int | None
     section: str | None
+    place: str | None  # within the section, such as "row 14" or "00:12:31"
     before: str  # the text around the quote
     after: str
 
@@ -57,7 +58,7 @@ class Summary:
     model: str
     tokens: Tokens
     coverage: list[Coverage]
-    unread_pages: dict[str, list[int]]  # scanned pages, by source
+    unread_pages: dict[str, list[int]]  # scanned or damaged pages, by source
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,9 @@ def load_local_model(checkpoint: Checkpoint, tokenizer: Tokenizer, loader: Loade
         from longread.memory.autocompressor import AutoCompressorMemory
 
         layout, memory = base_layout, AutoCompressorMemory(network, tokenizer, fingerprint, checkpoint.name)
-        end_ids |= {tokenizer.encode(f"a{gap}")[-1] for gap in ("\n", "\n\n")}  # a base model's reply ends with its line
+        end_ids |= {
+            tokenizer.encode(f"a{gap}")[-1] for gap in ("\n", "\n\n")
+        }  # a base model's reply ends with its line
     elif has_memory(checkpoint):
         memory = CepeMemory(network, tokenizer, fingerprint)
     engine = _engine(network, end_ids, options)

@@ -21,11 +21,11 @@ from longread.store.keys import key_of
 from longread.text.sentences import count_words, finished_sentences
 
 # A CPU's time goes into reading prompts, and a small model invents less about a short part than about a long one.
-_CPU = Budget(glance=750, window=1700, memory=0, part_window=512, part=1000, parts=24, batch=5)
+_CPU = Budget(glance=750, window=1500, memory=0, part_window=512, part=1000, parts=24, batch=5)
 _GPU = Budget(glance=2000, window=6000, memory=0, part_window=1400, part=1400, parts=64, batch=8)
 _BESIDE_THE_WINDOW = 650  # tokens for the instructions, the question and the reply
 _TOKENS_PER_WORD = 2.5  # generous, so that a reply is ended by its words and not cut short
-_SENTENCE_TOKENS = 50
+_SENTENCE_TOKENS = 80
 
 
 class LocalChat:

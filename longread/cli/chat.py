@@ -16,7 +16,7 @@ from longread.results import Answer, Summary
 from longread.sources import STDIN
 
 if TYPE_CHECKING:
-    from longread.documents import Documents
+    from longread.tasks.session import Session
 
 _HELP = "Ask away. Commands: /show N, /summary [focus], /quit"
 
@@ -36,7 +36,7 @@ def chat(
         raise LongreadError("chat reads its questions from standard input; pass piped text as <(command) instead")
     reader = Longread(**vars(models.options(not reading.no_cache)))
     with reader.open(sources, **vars(reading.options())) as documents:
-        reader.models.warm_up()
+        reader.warm_up()
         conversation = _Conversation(documents, as_json)
         for line in _lines():
             try:
@@ -52,7 +52,7 @@ def chat(
 
 
 class _Conversation:
-    def __init__(self, documents: "Documents", as_json: bool) -> None:
+    def __init__(self, documents: "Session", as_json: bool) -> None:
         self._documents, self._as_json = documents, as_json
         self._answer: Answer | None = None  # what a follow-up refers to
         self._shown: Summary | None = None  # what /show refers to
@@ -66,10 +66,11 @@ class _Conversation:
         elif word.startswith("/") and word[1:].isalpha():
             render.show(_HELP)
         else:
-            answer = self._documents.ask(line, after=self._answer)
+            if not self._as_json and not sys.stdin.isatty():  # where no terminal has echoed it
+                render.show("\n" * bool(self._answer) + f"> {line}", "1", wrap=False)
+            answer = self._answer = self._documents.ask(line, after=self._answer)
             if answer.question != " ".join(line.split()) and not self._as_json:
                 render.show(f"({answer.question})", "2")
-            self._answer = answer if answer.found else self._answer
             self._present(answer)
 
     def _present(self, result: Summary) -> None:

@@ -28,9 +28,7 @@ class ModelFlags:
     memory_tokens: Annotated[int, Option(min=0, metavar="N", help="The most to read through memory.")] = (
         VALIDATED_MEMORY_TOKENS
     )
-    dense: Annotated[
-        bool | None, Option("--dense/--no-dense", help="Rank with embeddings too. On by default on a GPU.")
-    ] = None
+    dense: Annotated[bool | None, Option("--dense/--no-dense", help="Always or never rank with embeddings too.")] = None
     speedup: Annotated[
         list[Speedup] | None, Option(metavar="NAME", help="graph, kernel or compile: untried GPU speed-ups.")
     ] = None

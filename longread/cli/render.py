@@ -35,8 +35,7 @@ def place_of(citation: Result) -> str:
     if page := citation["page"]:
         label = citation["page_label"]
         parts.append(f"page {page}" + (f" (printed {label})" if label and label != str(page) else ""))
-    if citation["section"]:
-        parts.append(citation["section"])
+    parts += filter(None, (citation["section"], citation["place"]))
     return " ".join(
         " · ".join([*parts, f"chunk {citation['chunk']}", f"chars {citation['start']}–{citation['end']}"]).split()
     )

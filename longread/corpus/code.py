@@ -35,6 +35,11 @@ def is_data(passage: Passage) -> bool:
     return passage.is_code and bool(_DATA.search(passage.file.name))
 
 
+def is_identifier(word: str) -> bool:
+    """Such as max_retries, maxRetries or 48213, and no word of prose."""
+    return len(word) > 2 and bool(_JOINT.search(word) or any(map(str.isdigit, word)))
+
+
 def as_words(code: str) -> str:
     """With identifiers split, for models that were trained on prose."""
     return _JOINT.sub(" ", code)

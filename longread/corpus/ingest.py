@@ -96,7 +96,9 @@ def _tally(skipped: list[Skipped]) -> str:
 def _open(file: SourceFile, source: str, document: Document, entry: Entry, options: SourceOptions) -> OpenFile:
     if document.unread_pages:
         pages = ", ".join(map(str, document.unread_pages))
-        progress.notice(f"{file.name}: scanned pages were not read: {pages}; install the `ocr` extra to read them")
+        progress.notice(
+            f"{file.name}: scanned or damaged pages were not read in full: {pages}; the `ocr` extra reads scans"
+        )
     if document.missing_parts:
         progress.notice(f"{file.name}: lists parts that it does not hold: {', '.join(document.missing_parts)}")
     title = os.path.relpath(file.name, source) if file.in_folder else Path(file.name).name

@@ -31,7 +31,7 @@ def row_at(passage: Passage) -> Row | None:
         separator = max(",;\t", key=text[top : top + _LONGEST_ROW].count)
     elif line.text.startswith("|") and not line.is_code:
         separator = "|"
-    elif "\t" in line.text.strip() and not line.is_code:
+    elif "\t" in (line.text if line.file.document.kind == "typeset" else line.text.strip()) and not line.is_code:
         separator = "\t"
     else:
         return None

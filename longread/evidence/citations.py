@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from longread.corpus.passages import Corpus, Passage, joined, unread_pages
 from longread.corpus.excerpts import Reading
 from longread.corpus.indexing import count_tokens
+from longread.corpus.passages import Corpus, Passage, joined, unread_pages
 from longread.evidence.claims import Claim
 from longread.results import Citation, Coverage, Hit, Sentence, Summary, Tokens
 from longread.retrieval.ranking import Scored
@@ -27,6 +27,7 @@ def cite(number: int, passage: Passage) -> Citation:
         page_label=document.pages[page - 1].label if page else None,
         line=document.line_at(start),
         section=document.section_at(start),
+        place=document.place_at(start),
         before=document.text[max(first, start - _CONTEXT_CHARACTERS) : start],
         after=document.text[end : min(last, end + _CONTEXT_CHARACTERS)],
     )

@@ -10,6 +10,7 @@ _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _ABOUT_THE_TEXT = re.compile(
     r"^(?:(?:The|This) (?:text|passage|excerpts?) (?:also )?\w+ that|(?:In|According to) (?:the|this) (?:text|passage|excerpts?),) (\w)"
 )
+_VERDICT = re.compile(r"(yes|no)(?:[,.:;!]+\s*|$)", re.IGNORECASE)
 _LEANING = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|These|Those|That|But|And|So|Then|However|Such|Thus)\b")
 
 
@@ -34,6 +35,12 @@ def statements_in(reply: str) -> list[str]:
         in_list = is_item
     sentences = (sentence for line in lines for sentence in split_sentences(line) if not sentence.endswith(":"))
     return list(dict.fromkeys(_ABOUT_THE_TEXT.sub(lambda match: match[1].upper(), each) for each in sentences))
+
+
+def without_verdict(statement: str) -> tuple[str | None, str]:
+    """The "Yes" or "No" that opens the statement, if one does, and the rest."""
+    match = _VERDICT.match(statement)
+    return (match[1].title(), statement[match.end() :]) if match else (None, statement)
 
 
 def leans_on_previous(sentence: str) -> bool:

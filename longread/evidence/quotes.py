@@ -3,18 +3,20 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from longread.corpus.code import blocks, enclosing, is_data
 from longread.corpus.excerpts import body_of
 from longread.corpus.passages import Passage, joined
 from longread.corpus.tables import line_of, row_at
+from longread.evidence.guards import names_in
 from longread.text.sentences import list_lead_in
 from longread.text.terms import terms_of
 
 _MOST_QUOTES = 3  # separate ones; a list's items adjoin, and count as one
 _MOST_SENTENCES = 12
 _ASKED = 0.5  # the weight of a term that the question supplied, against one that the answer adds
-_WORTH_A_QUOTE = 0.12  # of a claim's weight
+_WORTH_A_QUOTE = 0.15  # of a claim's weight
 _RUNNER_UP = 0.7  # of the best sentence's weight
 _SENTENCES_BEFORE, _SENTENCES_AFTER = 3, 1
 _CONTEXT_CHARACTERS = 450
@@ -24,12 +26,12 @@ class Quotes:
     def __init__(self, passages: Iterable[Passage]) -> None:
         units = {unit for passage in passages for unit in _units(passage)}
         self._units = sorted(units, key=lambda unit: (*unit.position, unit.end))
-        self._terms = [frozenset(terms_of(body_of(unit))) for unit in self._units]
+        self._terms = [_features(body_of(unit)) for unit in self._units]
         self._holders = Counter(term for terms in self._terms for term in terms)
 
     def candidates(self, claim: str, question: str = "") -> list[list[Passage]]:
         """Up to two sets of sentences that hold the claim's words. Each begins with the one that holds most."""
-        asked, claimed = set(terms_of(question)), set(terms_of(claim))
+        asked, claimed = _features(question), _features(claim)
         weights = {
             term: math.log(1 + len(self._units) / self._holders[term]) * (_ASKED if term in asked else 1)
             for term in claimed | asked
@@ -37,7 +39,9 @@ class Quotes:
         }
         worth = [math.fsum(weights.get(term, 0) for term in terms) for terms in self._terms]
         seeds = sorted(range(len(worth)), key=lambda index: -worth[index])[:3]
-        weights = {term: weight for term, weight in weights.items() if term in claimed}
+        # A further quote has to bear on the answer, or to say who is meant.
+        wanted = (claimed - asked) | names_in(claim)
+        weights = {term: weight for term, weight in weights.items() if term in wanted}
         chains: list[list[int]] = []
         for seed in seeds:
             if worth[seed] > _RUNNER_UP * worth[seeds[0]] and not any(seed in chain for chain in chains):
@@ -62,6 +66,17 @@ class Quotes:
         return chain
 
 
+def with_previous(evidence: Sequence[Passage]) -> list[Passage]:
+    """With the sentence before the first, which often says who or what it is about."""
+    earliest = min(evidence, key=lambda quote: quote.position)
+    return [*evidence, *_before(earliest)[-1:]]
+
+
+def _before(quote: Passage) -> list[Passage]:
+    first, start = quote.file.span[0], quote.start - _CONTEXT_CHARACTERS
+    return quote.part(max(first, start), quote.start).sentences()[start > first :]  # the first may be cut in two
+
+
 def in_context(evidence: Sequence[Passage]) -> list[Passage]:
     """With what leads into each quote and what follows it, which can reverse its meaning."""
     passages = list(evidence)
@@ -69,14 +84,18 @@ def in_context(evidence: Sequence[Passage]) -> list[Passage]:
         if row_at(quote) or is_data(quote):
             continue
         first, last = quote.file.span
-        before = quote.part(max(first, quote.start - _CONTEXT_CHARACTERS), quote.start).sentences()
         after = quote.part(quote.end, min(last, quote.end + _CONTEXT_CHARACTERS)).sentences()
-        # The outermost of each may have been cut in two.
-        passages += before[quote.start - _CONTEXT_CHARACTERS > first :][-_SENTENCES_BEFORE:]
+        passages += _before(quote)[-_SENTENCES_BEFORE:]
         passages += after[: -1 if quote.end + _CONTEXT_CHARACTERS < last else None][:_SENTENCES_AFTER]
         if (lead_in := list_lead_in(quote.file.document.text, quote.start)) and lead_in[0] >= first:
             passages += quote.part(*lead_in).sentences()[-1:]
     return joined(passages)
+
+
+def _features(text: str) -> frozenset[str]:
+    """Terms, and pairs of them, which tell the sentence that was copied from others on its subject."""
+    terms = terms_of(text)
+    return frozenset([*terms, *map(" ".join, pairwise(terms))])
 
 
 def _units(passage: Passage) -> list[Passage]:

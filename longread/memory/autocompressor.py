@@ -12,10 +12,10 @@ from torch import Tensor
 
 from longread.corpus.chunking import CHUNK_TOKENS
 from longread.corpus.passages import IndexedFile, Passage, even_runs, tokens_in
+from longread.memory.encodings import cached_encodings, fill_cache
 from longread.modeling.autocompressor import Compressor, compress, logits_after
 from longread.modeling.engine import Request
 from longread.modeling.tokenizer import Tokenizer
-from longread.memory.encodings import cached_encodings, fill_cache
 from longread.store import Entry
 from longread.store.keys import key_of
 

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from longread.corpus.chunking import CHUNK_TOKENS
 from longread.corpus.passages import IndexedFile, Passage, within
+from longread.memory.encodings import cached_encodings, fill_cache
 from longread.modeling.engine import Request
 from longread.modeling.llama import Llama
 from longread.modeling.tokenizer import Tokenizer
-from longread.memory.encodings import cached_encodings, fill_cache
 from longread.store import Entry
 from longread.store.keys import key_of
 

@@ -14,11 +14,15 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, c
         mixed = _by_products(queries, keys, values, mask, causal, scale)
     else:
         grouped = queries.shape[1] != keys.shape[1]
-        mixed = F.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal, scale=scale, enable_gqa=grouped)
+        mixed = F.scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=causal, scale=scale, enable_gqa=grouped
+        )
     return mixed.transpose(1, 2).flatten(2)
 
 
-def _by_products(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, causal: bool, scale: float) -> Tensor:
+def _by_products(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, causal: bool, scale: float
+) -> Tensor:
     """Trains twice as fast as PyTorch's fused kernel for the CPU, which gains nothing from bfloat16."""
     batch, heads, tokens, size = queries.shape
     if causal:

@@ -25,6 +25,7 @@ class _Encoder:
 
     def __init__(self, name: str, loader: Loader) -> None:
         self._name, self._loader, self._device = name, loader, loader.device
+        self._downloaded = False
         self._batch_tokens = 1024 if self._device.type == "cpu" else 16384  # a CPU is fastest inside its cache
 
     @cached_property
@@ -34,6 +35,10 @@ class _Encoder:
     @property
     def fingerprint(self) -> tuple[str, str]:
         return self.checkpoint.revision, self._device.type
+
+    def download(self) -> None:
+        if not self._downloaded:
+            self._downloaded = bool(self.checkpoint.fetch_weights())
 
     def warm_up(self) -> None:
         _ = self._tokenizer, self._model

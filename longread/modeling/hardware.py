@@ -3,6 +3,8 @@
 import ctypes
 import mmap
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -27,6 +29,15 @@ def pick_device(name: str) -> torch.device:
     if (device.index or 0) >= torch.cuda.device_count():
         raise ModelError(f"--device {name}: PyTorch finds no such GPU; use --device cpu")
     return torch.device("cuda", device.index or 0)
+
+
+@contextmanager
+def explaining_out_of_memory(model: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        remedy = "try --precision 4bit, a lower --memory-tokens or --device cpu"
+        raise ModelError(f"{model}: out of GPU memory; {remedy}") from error
 
 
 def keep_freed_memory(block_bytes: int = 32 << 20) -> None:

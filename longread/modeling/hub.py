@@ -69,6 +69,7 @@ class Checkpoint:
 def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
     """The snapshot's folder. The network is touched only when a file is missing from it."""
     wanted: dict[str, Any] = {"allow_patterns": patterns, "ignore_patterns": _SUBFOLDERS, "revision": revision}
+    wanted["tqdm_class"] = _relay_to(lambda _: None)  # the hub's own bars would write to the caller's terminal
     try:
         try:
             return Path(snapshot_download(name, local_files_only=True, **wanted))
@@ -103,8 +104,8 @@ def _explain(error: BaseException) -> str:
 
 def _relay_to(advance: Callable[[int], None]) -> Any:
     class Relay(tqdm):
-        def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
-            super().__init__(disable=True)
+        def __init__(self, *iterable: Any, initial: int = 0, **__: Any) -> None:
+            super().__init__(*iterable[:1], disable=True)
             advance(initial)
 
         def update(self, n: float | None = 1) -> None:

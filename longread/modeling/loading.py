@@ -105,14 +105,24 @@ def _skeleton(model_class: Any, checkpoint: Checkpoint) -> Any:
 
 def _from_pretrained(model_class: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), **options: Any) -> Any:
     checkpoint.fetch_weights()
+    shown = transformers.logging.set_tqdm_hook(
+        lambda bar, arguments, named: bar(*arguments, **named | {"disable": True})
+    )
     try:
         model, report = model_class.from_pretrained(
-            checkpoint.folder, config=_config(checkpoint), weights_only=True, trust_remote_code=False, output_loading_info=True, **options
+            checkpoint.folder,
+            config=_config(checkpoint),
+            weights_only=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **options,
         )
     except torch.OutOfMemoryError:
         raise
     except Exception as error:  # each weight format and quantizer fails in its own way
         raise ModelError(f"{checkpoint.name}: cannot be loaded ({error})") from error
+    finally:
+        transformers.logging.set_tqdm_hook(shown)
     spare = (".pooler.", *unused)  # a pooler is left from pre-training
     unknown = [name for name in report["unexpected_keys"] if not any(part in name for part in spare)]
     for fault, names in (("lacks", report["missing_keys"]), ("has unknown", unknown)):

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from longread import progress
+from longread.corpus.excerpts import search_text
 from longread.corpus.passages import Corpus, IndexedFile, Passage
 from longread.modeling.encoders import Embedder
 from longread.store.entry import TENSORS
-from longread.corpus.excerpts import search_text
 from longread.store.keys import key_of
 
 _BLOCK = 64  # chunks in one cache record; an interrupted run resumes at a block

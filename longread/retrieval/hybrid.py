@@ -1,11 +1,11 @@
 """Ranks by keywords and reranks the best few. Where none of those is a good match, it ranks by meaning too."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from longread.corpus.code import is_peripheral, is_repository
+from longread.corpus.code import is_identifier, is_peripheral, is_repository
 from longread.corpus.excerpts import search_text
 from longread.corpus.passages import Corpus, IndexedFile, Passage, in_english
 from longread.modeling.encoders import Embedder, Reranker
@@ -21,11 +21,13 @@ _MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 _ENGLISH_EMBEDDER = "intfloat/e5-small-v2"
 
 _FUSION_OFFSET = 20
+_FEWEST_LEADERS = 2  # a clear lead is often a chunk that repeats the question and does not answer it
 _PERIPHERAL_SHARE = 0.6
 _EMBEDDED_ON_A_CPU = 150_000  # tokens; a longer source would keep a question waiting for over a minute
 # Reranker logits.
 _FIRST_STAGE_WEIGHT = 5.0  # what the best match by keywords or meaning is worth
 _PERIPHERAL_LOGITS = 4.0  # the reranker, trained on prose, favours a repository's docs over its code
+_VERBATIM_LOGITS = 10.0  # it also sees little difference between one identifier and the next
 _GOOD_MATCH = 1.0
 _CLEAR_LEAD = 4.0
 _OFF_TOPIC = -8.0
@@ -39,31 +41,44 @@ class HybridRetriever:
         on_gpu = loader.device.type == "cuda"
         self._dense, self._depth = (dense is not False, 64) if on_gpu else (dense, 16)
         self._rescore = rescore
-        self.reranker = Reranker(_ENGLISH_RERANKER, loader)
+        self._reranker = Reranker(_ENGLISH_RERANKER, loader)
         self._other_reranker = Reranker(_MULTILINGUAL_RERANKER, loader)
-        self.embedder = Embedder(_ENGLISH_EMBEDDER, loader)
+        self._embedder = Embedder(_ENGLISH_EMBEDDER, loader)
         self._embeddings: WeakKeyDictionary[Corpus, Embeddings] = WeakKeyDictionary()
 
-    def prepare(self, files: Iterable[IndexedFile]) -> None:
-        """Caches the embeddings that a question about these files together could need."""
-        held: list[IndexedFile] = []
+    def download(self) -> None:
+        self._reranker.download()
+        if self._dense is not False:
+            self._embedder.download()
+
+    def warm_up(self) -> None:
+        self._reranker.warm_up()
+        if self._dense is not False:
+            self._embedder.warm_up()
+
+    def prepared(self, files: Iterable[IndexedFile]) -> Iterator[IndexedFile]:
+        held: list[IndexedFile] = []  # until it is known whether all the files together are short enough
         tokens = 0
         for file in files:
+            held.append(file)
             tokens += int(file.tokens.sum())
             if self._dense:
-                self._embed(Corpus([file]))
-            held = [*held, file] if self._dense is None and self._may_embed(tokens) else []
-        if held:
-            self._embed(Corpus(held))
+                self._embed(Corpus(held))
+            if self._dense or not self._may_embed(tokens):
+                yield from held
+                held = []
+        if held and not self._is_short(corpus := Corpus(held)):
+            self._embed(corpus)
+        yield from held
 
     def rank(self, corpus: Corpus, query: str, at_least: int = 0) -> Ranking:
         query, depth = respelled(query, corpus), max(at_least, self._depth)
-        if len(corpus) <= 2 * depth:  # a short source is reranked whole
-            depth *= 2
+        if self._is_short(corpus):
+            depth = len(corpus)
         demoted = np.repeat(_demoted(corpus, query), np.diff(corpus.first_chunks))
         keywords = bm25_scores(corpus, query)
         english = in_english(map(corpus.chunk, np.argsort(-keywords, kind="stable")[:4]))
-        reranker = self.reranker if english else self._other_reranker
+        reranker = self._reranker if english else self._other_reranker
         relevance: dict[int, float] = {}
 
         def rerank(scores: np.ndarray) -> np.ndarray:
@@ -75,23 +90,31 @@ class HybridRetriever:
             return scores / max(scores.max(), 1e-9)
 
         shares = rerank(keywords)
-        in_doubt = max(relevance.values()) < _GOOD_MATCH and len(corpus) > depth
+        in_doubt = max(relevance.values()) < _GOOD_MATCH and not self._is_short(corpus)
         if english and (self._dense or in_doubt) and (embeddings := self._embed(corpus)):
             shares = rerank(_reciprocal_ranks(keywords) * (keywords > 0) + _reciprocal_ranks(embeddings.scores(query)))
 
-        chunks = list(map(corpus.chunk, relevance))
+        chunks, identifiers = list(map(corpus.chunk, relevance)), set(filter(is_identifier, words_of(query)))
         scores = [
-            logit + _FIRST_STAGE_WEIGHT * float(shares[number]) - _PERIPHERAL_LOGITS * bool(demoted[number])
-            for number, logit in relevance.items()
+            logit
+            + _FIRST_STAGE_WEIGHT * float(shares[number])
+            + _VERBATIM_LOGITS * (chunk.is_code and bool(identifiers.intersection(words_of(chunk.text))))
+            - _PERIPHERAL_LOGITS * bool(demoted[number])
+            for chunk, (number, logit) in zip(chunks, relevance.items(), strict=True)
         ]
         best = sorted(map(Scored, chunks, scores), key=lambda hit: -hit.score)
         top = max(relevance.values())
-        leaders = sum(score > best[0].score - _CLEAR_LEAD for score in scores) if top >= _GOOD_MATCH else len(best)
+        close = sum(score > best[0].score - _CLEAR_LEAD for score in scores)
+        leaders = max(close, _FEWEST_LEADERS) if top >= _GOOD_MATCH else len(best)
         if self._rescore:
             chunks = [hit.passage for hit in best]
             best = sorted(map(Scored, chunks, self._rescore(query, chunks)), key=lambda hit: -hit.score)
         order = np.argsort(-shares, kind="stable")
         return Ranking(corpus, best, order[~np.isin(order, list(relevance))], leaders, top > _OFF_TOPIC)
+
+    def _is_short(self, corpus: Corpus) -> bool:
+        """Such a source is reranked whole."""
+        return len(corpus) <= 2 * self._depth
 
     def _may_embed(self, tokens: int) -> bool:
         return tokens <= _EMBEDDED_ON_A_CPU if self._dense is None else self._dense
@@ -100,7 +123,7 @@ class HybridRetriever:
         if corpus not in self._embeddings and self._may_embed(int(corpus.tokens.sum())):
             sample = np.linspace(0, len(corpus) - 1, 4, dtype=int)
             if in_english(map(corpus.chunk, sample)):
-                self._embeddings[corpus] = Embeddings(corpus, self.embedder)
+                self._embeddings[corpus] = Embeddings(corpus, self._embedder)
         return self._embeddings.get(corpus)
 
 

@@ -1,12 +1,12 @@
 """All that the tasks know of retrieval."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from longread.corpus.passages import Corpus, Passage
+from longread.corpus.passages import Corpus, IndexedFile, Passage
 
 
 class Scored(NamedTuple):
@@ -28,6 +28,14 @@ class Ranking:
 
 
 class Retriever(Protocol):
+    def download(self) -> None:
+        """Fetches all that English needs, so that any later question can run offline."""
+        ...
+
+    def prepared(self, files: Iterable[IndexedFile]) -> Iterator[IndexedFile]:
+        """The same files, each once the cache holds what ranking them together could need."""
+        ...
+
     def rank(self, corpus: Corpus, query: str, at_least: int = 0) -> Ranking:
         """Every chunk in order, with at least so many of them scored."""
         ...

@@ -111,7 +111,7 @@ def serve(options: ModelOptions, idle_seconds: float) -> NoReturn:
             raise LongreadError(f"{path}: a server is already running") from None
         host = _Host()
         signal.signal(signal.SIGUSR1, host.stop_abandoned_work)
-        host.reader_for(options).models.warm_up()
+        host.reader_for(options).warm_up()
         path.unlink(missing_ok=True)  # left by a server that was killed
         listener.bind(str(path))
         try:

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from longread.tasks.drafts import leans_on_previous
+from longread.evidence.claims import Claim, leans_on_previous
 from longread.tasks.parts import Part
-from longread.tasks.reporting import Claim
 from longread.tasks.salience import Salience, content_terms
 from longread.text.sentences import count_words, one_line
 

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from longread.corpus.excerpts import Reading
 from longread.corpus.passages import Passage, even_runs, tokens_in, within
-from longread.readers.reader import Reading
 from longread.tasks.salience import Salience
-
-PROMPT_TOKENS = 450  # kept free beside a window, for the instruction, the question and the reply
 
 
 class Part(NamedTuple):

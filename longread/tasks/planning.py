@@ -1,5 +1,6 @@
 """What the model makes of a question before it reads anything: what it refers to, and what kind of reading it needs."""
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum
 
@@ -12,7 +13,7 @@ class Kind(StrEnum):
     """The values are what the model replies, so each is a word with a first token of its own."""
 
     FACT = "fact"
-    YES_OR_NO = "confirm"
+    YES_OR_NO = "yes"
     LIST = "list"
     EXPLANATION = "explain"
     EACH_DOCUMENT = "both"
@@ -25,10 +26,10 @@ class Kind(StrEnum):
     OUTLINE = "titles"
 
 
-_KINDS = """You sort a reader's questions about a document. Reply with one word.
+_SORTING = """You sort a reader's questions about a document. Reply with one word.
 
+yes or no: your guess, if the question can be answered so
 fact: asks who, what, which, where, when, why or how much
-confirm: can be answered with yes or no
 list: asks for several items
 explain: asks how something works, or to describe it
 both: asks about each of several documents
@@ -36,30 +37,30 @@ overview: asks what the whole document is about
 start: asks about the document's opening
 end: asks about the document's ending
 latest: asks about the newest entry of a log
-section: asks about one chapter or section
-page: asks about a numbered page
-titles: asks for the document's headings
-
-What is the key? fact
-who does the heir end up marrying: fact
-what happens to the miller's dog: fact
-why was the first design dropped: fact
-which page is the map on: fact
-is there a flag for that, and what is its name: fact
-is parking included: confirm
-I joined last May. do I get the bonus? confirm
-Did they sell the farm in the end? confirm
-what tools do I need: list
-how does the scheduler work: explain
-compare the two: who wrote each: both
-what's this about: overview
-what is the first sentence: start
-how does the story finish: end
-what did the most recent commit change: latest
-what goes on in chapter 4: section
-what is the final section about: section
-what's on page 12: page
-what are the chapters called: titles"""
+section: asks what one chapter or section says
+page: asks what a numbered page says
+titles: asks for the document's headings"""
+_SORTED = tuple(
+    Example("", question, kind)
+    for question, kind in {
+        "What is the key?": Kind.FACT,
+        "is parking included": Kind.YES_OR_NO,
+        "what goes on in chapter 4": Kind.SECTION,
+        "where is the parser defined": Kind.FACT,
+        "I joined last May. do I get the bonus?": "no",
+        "which tools do I need": Kind.LIST,
+        "how does the story finish": Kind.ENDING,
+        "how did they first hear of it": Kind.FACT,
+        "Did the miller sell the farm in the end?": Kind.YES_OR_NO,
+        "when was each of these written": Kind.EACH_DOCUMENT,
+        "what's this about": Kind.OVERVIEW,
+        "is there a flag for that, and what is its name": Kind.FACT,
+        "were the guests ever told": "no",
+        "what is the closing sentence": Kind.ENDING,
+        "what is the final part about": Kind.SECTION,
+        "what happens to the heir": Kind.FACT,
+    }.items()
+)
 
 _REWRITING = (
     "You rewrite the last question of a conversation so that it can be understood alone. Replace pronouns and "
@@ -70,14 +71,20 @@ _REWRITTEN = (
     Example(_BRIDGE, "how long did it take her", "How long did it take Ottilie Marsh to build the stone bridge?"),
     Example(_BRIDGE, "what about the church?", "Who built the church?"),
     Example(_BRIDGE, "is the river tidal", "Is the river tidal?"),
+    Example(_BRIDGE, "and what did the second one cost", "What did the toll house cost?"),
     Example("Q: Who closed the mine?\nA: The council closed the mine.", "why?", "Why did the council close the mine?"),
 )
 _TURNS_RECALLED = 4
+_LIKELY = 0.5
 
 
 def kind_of(question: str, chat: Chat) -> Kind:
-    odds = chat.odds(Conversation(_KINDS, question=question), list(Kind))
-    return list(Kind)[odds.index(max(odds))] if odds else Kind.FACT
+    odds = chat.odds(Conversation(_SORTING, _SORTED, question=question), [*Kind, "no"])
+    if odds is None:
+        return Kind.FACT
+    chances = dict(zip(Kind, map(math.exp, odds), strict=False))
+    chances[Kind.YES_OR_NO] += math.exp(odds[-1])  # a model guesses an answer more readily than it names a form
+    return next((kind for kind, chance in chances.items() if chance > _LIKELY), Kind.FACT)
 
 
 def standing_alone(question: str, earlier: Sequence[Answer], chat: Chat) -> str:

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from longread.corpus.code import is_peripheral
 from longread.corpus.passages import Corpus, IndexedFile
-from longread.tasks.reporting import Claim
+from longread.evidence.claims import Claim
 from longread.text.sentences import count_words, one_line, sentence_spans
 
 _OPENING_COMMENT = re.compile(

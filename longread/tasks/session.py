@@ -1,31 +1,18 @@
 """Open sources, ready for questions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import torch
-
 from longread import progress
 from longread.backends.chat import Chat
 from longread.corpus.passages import Corpus, unread_pages
-from longread.errors import LongreadError, ModelError
+from longread.errors import LongreadError
 from longread.evidence.check import Checker
 from longread.evidence.citations import hits
+from longread.modeling.hardware import explaining_out_of_memory
 from longread.options import DEFAULT_HITS, DEFAULT_WORDS, checked_question
 from longread.results import Answer, SearchResult, Summary
 from longread.retrieval.ranking import Retriever
 from longread.tasks.ask import Inquiry
 from longread.tasks.planning import standing_alone
 from longread.tasks.summarize import summarize
-
-
-@contextmanager
-def explaining_out_of_memory(model: str) -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        remedy = "try --precision 4bit, a lower --memory-tokens or --device cpu"
-        raise ModelError(f"{model}: out of GPU memory; {remedy}") from error
 
 
 class Session:
@@ -38,6 +25,7 @@ class Session:
         """`after` is the previous answer of a conversation, which the question may refer to."""
         question = checked_question(question)
         earlier = self._conversation if self._conversation[-1:] == [after] else [after] if after else []
+        self._download()
         with explaining_out_of_memory(self._chat.name), progress.step("Answering"):
             if earlier:
                 question = standing_alone(question, earlier, self._chat)
@@ -57,5 +45,11 @@ class Session:
         if words < 1:
             raise LongreadError("a summary needs a positive number of words")
         focus = focus and checked_question(focus)
+        self._download()
         with explaining_out_of_memory(self._chat.name):
             return summarize(self.corpus, self._chat, self._checker, words, focus, full, by_section)
+
+    def _download(self) -> None:
+        """Not only what this command needs, so that the next one can run offline."""
+        self._retriever.download()
+        self._checker.download()

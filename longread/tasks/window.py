@@ -1,6 +1,6 @@
 """Chooses the passages that the model reads for a question."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
 from longread.backends.chat import Chat
@@ -40,13 +40,14 @@ def narrow(ranking: Ranking, chat: Chat) -> Reading:
     return _with_memory(filled(leaders, chat.budget.glance, chat), ranking, chat)
 
 
-def wide(rankings: list[Ranking], chat: Chat) -> Reading:
-    """The rankings take turns. The best chunk brings its neighbours, and each of a few files gets a place."""
+def wide(rankings: list[Ranking], read: Collection[Passage], chat: Chat) -> Reading:
+    """The best chunk with its neighbours, and others that have not been read. The rankings take turns."""
     first, best = rankings[0], rankings[0].best[0].passage
     ranked = chain.from_iterable(map(_with_its_list, in_turns(ranking.chunks() for ranking in rankings)))
-    neighbours = filter(None, (best.neighbour(1), best.neighbour(-1)))
-    places = [next(chunks) for chunks in _by_file(first)]
-    chunks = chain(list(islice(ranked, 4)), places, neighbours, ranked)
+    unread = (chunk for chunk in ranked if chunk not in read)
+    neighbours = (chunk for chunk in (best.neighbour(1), best.neighbour(-1)) if chunk and chunk not in read)
+    leaders = (next(chunks) for chunks in _by_file(first))  # each of a few files has a place
+    chunks = chain([best], islice(unread, 3), leaders, neighbours, unread)
     return _with_memory(filled(chunks, chat.budget.window, chat), first, chat)
 
 

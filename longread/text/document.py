@@ -26,7 +26,7 @@ class Document:
     kind: Kind
     pages: tuple[Page, ...] = ()  # one for each physical page, in order; an empty page starts where the next does
     sections: tuple[Section, ...] = ()  # ordered by start
-    unread_pages: tuple[int, ...] = ()  # 1-based physical pages that hold only a picture of text
+    unread_pages: tuple[int, ...] = ()  # 1-based physical pages that are scanned or damaged
     missing_parts: tuple[str, ...] = ()  # chapters that the file lists but does not hold
     protected: bool = False  # opened with the user's password, so it must not be stored unasked
     # Places finer than a section, such as a sheet's rows. There may be a million, so they are two flat tuples.

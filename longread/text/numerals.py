@@ -1,6 +1,7 @@
-"""The numbers of chapters and sections, in digits or Roman numerals."""
+"""Numbers in digits, Roman numerals or English words."""
 
 import re
+from collections.abc import Iterator
 
 Number = tuple[int, ...]  # (3, 2) for section 3.2
 
@@ -9,6 +10,12 @@ _LEADING = re.compile(
     rf"(?i:(?P<word>chapter|section|part|book|article|act|slide|§)\s*(?P<named>{_NUMERAL}))\b"
     r"|(?P<bare>\d{1,4}(?:\.\d{1,3})*\b|[IVXLC]+(?=$|[.:]))"
 )
+_UNITS = "one two three four five six seven eight nine".split()  # noqa: SIM905
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_SMALL = dict(zip([*_UNITS, *_TEENS, *_TENS], [*range(1, 20), *range(20, 100, 10)], strict=True))
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[-\s](?:{'|'.join(_UNITS)})\b)?|{'|'.join(_TEENS + _UNITS)})\b"
+_SPELLED = re.compile(rf"\b{_BELOW_100}(?:\s(?:hundred|thousand)\b(?:,?\s(?:and\s)?{_BELOW_100})?)*")
 _ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 
 
@@ -21,6 +28,19 @@ def leading_number(title: str) -> tuple[str, Number] | None:
 def first_number(text: str) -> Number | None:
     match = re.search(rf"\b(?:{_NUMERAL})\b", text)
     return _value(match[0]) if match else None
+
+
+def spelled_numbers(text: str) -> Iterator[int]:
+    for run in _SPELLED.finditer(text.lower()):
+        total = group = 0
+        for word in re.findall(r"[a-z]+", run[0]):
+            if word in _SMALL:
+                group += _SMALL[word]
+            elif word == "hundred":
+                group *= 100
+            elif word == "thousand":
+                total, group = total + 1000 * group, 0
+        yield total + group
 
 
 def _value(numeral: str) -> Number:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from longread.text.document import Kind
 
 _BREAK = re.compile(
-    r"""(?P<stop>(?<![.!?…])[.!?…]++["'”’»)\]*_]{0,4}+\s++)
+    r"""(?P<stop>(?<![.!?…])[.!?…]++["'”’»)\]*_⁰¹²³⁴-⁹]{0,4}+\s++)
       | (?P<wide>[。！？।؟]++[”’」』）]{0,4}+\s*+)
       | \n\s*+""",
     re.VERBOSE,

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 from transformers import LlamaConfig, LlamaModel
 
+from longread.backends.loading import CEPE_SETTINGS, has_memory
 from longread.errors import LongreadError, ModelError
 from longread.modeling.cross_attention import CrossAttention
 from longread.modeling.hub import Checkpoint
 from longread.modeling.llama import Layer, Llama, Stack
 from longread.modeling.loading import load_as_stored
 from longread.modeling.tokenizer import Tokenizer
-from longread.backends.loading import CEPE_SETTINGS, has_memory
 from longread.training.recipe import PretrainedEncoder, RandomEncoder, Recipe
 
 
