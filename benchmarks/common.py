@@ -56,7 +56,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=Path,
         default=HERE / "results",
-        help="delete a set's file there to score it again from stored replies",
+        help="delete a set's file there to run it on stored replies",
     )
 
 

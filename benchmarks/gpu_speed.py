@@ -65,7 +65,7 @@ def main() -> None:
         os.environ["LONGREAD_CACHE_DIR"] = f"{scratch}/cache"
         write_random_checkpoint(Llama, json.loads(args.config.read_text()), Path(scratch, "model"), device)
         reader = Longread(model=f"{scratch}/model", device=args.device, precision=args.precision, dense=False)
-        model = reader.models.reader.model
+        model = reader.chat.model.network
         print_table(time_generation(model, args.speedup, args.prompt_tokens, count) for count in args.memory_tokens)
 
         story, document = (HERE.parent / "examples/src/the-ferry.md").read_text(), Path(scratch, "document.txt")

@@ -14,9 +14,9 @@ from common import HERE, Record, print_table
 from random_models import RELEASED, seconds, write_random_checkpoint
 
 from longread import Longread
+from longread.corpus.indexing import index_file
 from longread.corpus.ingest import open_sources
 from longread.corpus.passages import tokens_in
-from longread.documents import prepare
 from longread.modeling.autocompressor import LlamaCompressor
 from longread.modeling.engine import Request
 from longread.modeling.llama import Llama
@@ -28,23 +28,23 @@ WINDOW_CHUNKS = 2
 
 
 def measure(folder: Path, document: Path, counts: list[int], device: str) -> Record:
-    models = Longread(model=folder, device=device, precision="bfloat16", dense=False).models
-    reader, row = models.reader, {}
+    chat, row = Longread(model=folder, device=device, precision="bfloat16", dense=False).chat, {}
     with Cache() as cache:
         cache.clear()
         [opened] = open_sources([document], SourceOptions(), cache)
-        chunks = list(prepare(opened, models).chunks())
+        chat.memory.prepare(file := index_file(opened))
+        chunks = list(file.chunks())
         row["bytes a token"] = f"{sum(each.size for each in cache.sources()) / tokens_in(chunks):,.0f}"
-        engine = LlamaEngine(reader._engine.model, frozenset())
+        engine = LlamaEngine(chat.model.network, frozenset())
         for count in counts:
-            remembered = chunks[:count] if models.has_memory else []
+            remembered = chunks[:count] if chat.memory.capacity else []
             text = "".join(chunk.text for chunk in chunks[len(remembered) : count + WINDOW_CHUNKS])
-            request = Request([models.tokenizer.encode(text)], max_tokens=1)
+            request = Request([chat.tokenizer.encode(text)], max_tokens=1)
 
             def first_token(request: Request = request, remembered: list = remembered) -> None:
-                engine.generate(reader.with_memory(request, remembered, as_sequence=False))
+                engine.generate(chat.memory.attach(request, remembered, in_order=False))
 
-            best = min(seconds(first_token, models.device) for _ in range(2))
+            best = min(seconds(first_token, torch.device(device)) for _ in range(2))
             row[f"first token, {tokens_in(chunks[:count]):,} tokens more"] = f"{best:.2f} s"
     return row
 

@@ -13,6 +13,7 @@ import scoring
 from common import HERE, Record, percent, print_table, results_folder, resumed
 
 from longread import Longread
+from longread.corpus.indexing import count_tokens
 
 LENGTHS = [4_000, 16_000, 64_000, 256_000, 1_000_000]
 DEPTHS = [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]
@@ -43,10 +44,10 @@ def paragraph(rng: random.Random) -> str:
     )
 
 
-def haystack(reader: Longread, tokens: int, depth: float, seed: int) -> tuple[str, str, str]:
+def haystack(tokens: int, depth: float, seed: int) -> tuple[str, str, str]:
     """The text, the question and its answer."""
     rng = random.Random(f"{tokens} {depth} {seed}")
-    per_paragraph = mean(reader.models.tokenizer.count([paragraph(rng) + "\n\n" for _ in range(200)]))
+    per_paragraph = mean(count_tokens([paragraph(rng) + "\n\n" for _ in range(200)]))
     paragraphs = [paragraph(rng) for _ in range(round(tokens / per_paragraph))]
     (fact, question), thing, place = rng.choice(FACTS), rng.choice(THINGS), place_name(rng)
     other_places = sorted({place_name(rng) for _ in range(4)} - {place})
@@ -89,10 +90,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=HERE / "results")
     args = parser.parse_args()
     reader = Longread(model=args.model)
-    out = results_folder(args.out, reader.models.name)
+    out = results_folder(args.out, reader.chat.name)
 
     def run(item: Record) -> Record:
-        text, question, expected = haystack(reader, item["tokens"], item["depth"], item["seed"])
+        text, question, expected = haystack(item["tokens"], item["depth"], item["seed"])
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "haystack.txt")
             path.write_text(text, encoding="utf-8")

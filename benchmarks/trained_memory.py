@@ -3,6 +3,7 @@
 import argparse
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,15 +11,18 @@ from common import Record, percent, print_table
 from needle import FACTS, THINGS, place_name
 
 from longread import Longread
+from longread.backends.layouts import chat_layout
 from longread.corpus.chunking import CHUNK_TOKENS
+from longread.corpus.excerpts import Reading
 from longread.corpus.ingest import open_sources
 from longread.modeling.engine import Request
 from longread.modeling.llama import Llama
 from longread.modeling.llama_engine import LlamaEngine
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import SourceOptions
-from longread.readers.chat_prompts import ChatPrompts
 from longread.store import Cache
+from longread.tasks.ask import drafting
+from longread.tasks.planning import Kind
 from longread.training import evaluation
 from longread.training.data import tokenize
 from longread.training.objectives import as_ids, encode_memory
@@ -68,7 +72,7 @@ def needles(
     model: Llama, tokenizer: Tokenizer, filler: np.ndarray, others: torch.Tensor, counts: list[int], samples: int
 ) -> Iterator[Record]:
     """A four-digit number is stated in one chunk. The model is asked for it, or given its sentence to complete."""
-    engine, prompts = LlamaEngine(model, frozenset([tokenizer.eos_id])), ChatPrompts(tokenizer)
+    engine = LlamaEngine(model, frozenset([tokenizer.eos_id]))
     found: dict[tuple[object, str], list[bool]] = {}
     for seed in range(samples):
         rng = random.Random(seed)
@@ -81,11 +85,12 @@ def needles(
         states = encoded(model, np.array(chunk))[0]
         places = {"nowhere": (unrelated, []), "in the window": (chunk, [])}
         places |= {f"in a memory of {n}": (unrelated, [states, others[0, : (n - 1) * CHUNK_TOKENS]]) for n in counts}
+        asked = drafting(Kind.FACT, question.format(**names), Reading([]))
         for place, (window, memory) in places.items():
             cue = fact.split(" {value}")[0].format(**names)
             for task, prompt, limit in (
                 ("completed", window + tokenizer.encode(f"\n\n{cue}"), 6),
-                ("answered", prompts.answer(question.format(**names), tokenizer.decode(window), 1, bool(memory)), 28),
+                ("answered", chat_layout(replace(asked, text=tokenizer.decode(window)), tokenizer), 28),
             ):
                 [reply] = engine.generate(Request([prompt], limit, memory=memory))
                 found.setdefault((place, task), []).append(value in tokenizer.decode(reply))
@@ -102,8 +107,8 @@ def main() -> None:
     parser.add_argument("--chunks", type=int, nargs="+", default=[1, 8, 32, 128])
     parser.add_argument("--samples", type=int, nargs=3, default=[104, 15, 12], help="for each table")
     args = parser.parse_args()
-    models = Longread(model=args.model, precision=args.precision).models
-    model, tokenizer, (first, second, third) = models.reader.model, models.tokenizer, args.samples
+    chat = Longread(model=args.model, precision=args.precision).chat
+    model, tokenizer, (first, second, third) = chat.model.network, chat.tokenizer, args.samples
     with Cache(enabled=False) as cache:
         documents = [
             tokenize(each.document.text, tokenizer) for each in open_sources(args.sources, SourceOptions(), cache)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
+from scripted import ScriptedChat
 
 from longread import Longread
 
@@ -47,7 +48,7 @@ def cache_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def reader(isolated):
     reader = Longread()
-    reader.models.warm_up()
+    reader.warm_up()
     return reader
 
 
@@ -85,3 +86,26 @@ def assert_exactly_cited(result, stdin="", cwd=None):
         for citation in citations.values():
             if citation["source"] == source:
                 assert text[citation["start"] : citation["end"]] == citation["quote"] != ""
+
+
+@pytest.fixture
+def scripted(reader, monkeypatch):
+    """Gives the reader a scripted chat model. Its ranking and entailment models stay real."""
+
+    def script(*replies, **settings):
+        chat = ScriptedChat(*replies, **settings)
+        monkeypatch.setattr(reader, "chat", chat)
+        monkeypatch.setattr(reader._checker, "_chat", chat)
+        return chat
+
+    return script
+
+
+@pytest.fixture
+def source(tmp_path):
+    def write(text, name="source.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write

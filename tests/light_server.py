@@ -15,7 +15,7 @@ from longread.store import Cache
 
 class Reader:
     def __init__(self, **_):
-        self.models = self
+        pass
 
     def warm_up(self):
         pass

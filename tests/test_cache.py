@@ -33,14 +33,14 @@ def forbid(monkeypatch, owner, name):
 @pytest.fixture(scope="module")
 def cepe(isolated):
     reader = Longread(model=CHECKPOINTS / "cepe", dense=False)
-    reader.models.warm_up()
+    reader.warm_up()
     return reader
 
 
 def recalled(cepe, source, **options):
     with cepe.open(source, **options) as documents:
-        [file] = documents._corpus.files
-        return file.document, file.edges.tolist(), torch.cat(cepe.models.reader.recall(list(file.chunks()))).tolist()
+        [file] = documents.corpus.files
+        return file.document, file.edges.tolist(), torch.cat(cepe.chat.memory.recall(list(file.chunks()))).tolist()
 
 
 def test_a_second_run_parses_and_encodes_nothing(cepe, cache_folder, monkeypatch):

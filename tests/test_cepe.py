@@ -18,14 +18,14 @@ from longread.modeling.engine import Request
 from longread.modeling.hub import Checkpoint
 from longread.modeling.llama import Llama
 from longread.modeling.llama_engine import LlamaEngine
-from longread.modeling.loading import load_model
+from longread.modeling.loading import Loader
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import Precision, Speedup
 from longread.store import WeightStore
 
 
 def load(folder, device="cpu", precision=Precision.FLOAT32):
-    return load_model(Llama, Checkpoint.find(str(folder)), torch.device(device), precision, WeightStore(False))
+    return Loader(torch.device(device), WeightStore(False)).load(Llama, Checkpoint.find(str(folder)), precision)
 
 
 def states_of(model, expected, prefix="", row=0):
@@ -116,7 +116,7 @@ def test_batches_guesses_and_shared_prefixes_change_no_token(model):
         plain.append(ids[len(prompt) :])
     engine = LlamaEngine(model, frozenset())
     assert engine.generate(Request(prompts, 24)) == plain
-    assert [engine.generate(Request([prompt], 24, shared=4))[0] for prompt in prompts] == plain
+    assert [engine.generate(Request([prompt], 24, breaks=(2, 4)))[0] for prompt in prompts] == plain
     ended = LlamaEngine(model, frozenset([plain[0][5]])).generate(Request(prompts[:1], 24))
     assert ended == [plain[0][: plain[0].index(plain[0][5])]]
 

@@ -3,7 +3,9 @@
 import os
 import pty
 import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from conftest import CHECKPOINTS, COMMAND, REPORT, ROOT, STORY, assert_exactly_cited, json_lines, longread
@@ -167,3 +169,12 @@ def test_version_and_help():
     assert longread("--version").stdout == f"longread {__version__}\n"
     for command in ("ask", "summarize", "chat", "search", "text", "index", "serve", "train", "cache", "cache forget"):
         assert "Example: longread" in longread(*command.split(), "--help").stdout
+
+
+@pytest.mark.parametrize("command", [[sys.executable, "ask_from_python.py"], ["sh", "pipeline.sh"]])
+def test_the_example_programs(command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command, cwd=ROOT / "examples", env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "Hethersalt" in done.stdout, done.stderr

@@ -12,10 +12,10 @@ from longread.corpus.indexing import index_file
 from longread.corpus.ingest import OpenFile
 from longread.corpus.narrowing import narrow
 from longread.errors import LongreadError
+from longread.evidence.citations import cite
 from longread.modeling.hub import Checkpoint
 from longread.modeling.tokenizer import Tokenizer
 from longread.store import Entry
-from longread.tasks.reporting import cite
 from longread.text.document import Document, Page, Section
 from longread.text.sentences import sentence_spans
 from longread.text.terms import terms_of
@@ -55,7 +55,7 @@ def test_chunks_cover_the_text_within_the_limit(document):
 @given(DOCUMENTS)
 def test_every_sentence_can_be_cited_exactly(document):
     opened = OpenFile("f", "f", document, (0, len(document.text)), Entry(None, "key", "f"))
-    file = index_file(opened, 0, TOKENIZER.count, "revision")
+    file = index_file(opened)
     citations = [cite(1, sentence) for chunk in file.chunks() for sentence in chunk.sentences()]
     assert all(document.text[each.start : each.end] == each.quote for each in citations)
     assert all(file.edges[each.chunk] <= each.start < file.edges[each.chunk + 1] for each in citations)

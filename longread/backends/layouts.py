@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 
 from longread.backends.chat import Conversation
 from longread.modeling.tokenizer import Tokenizer
@@ -46,10 +46,16 @@ def base_layout(conversation: Conversation, tokenizer: Tokenizer) -> list[int]:
 
 def breaks_in(prompt: list[int], conversation: Conversation, lay_out: Callable[[Conversation], list[int]]) -> list[int]:
     """Where the examples end and where the text does, which other conversations may share."""
-    variants = [replace(conversation, text=text, request="", question="") for text in ("a", "1")]
-    groups = [variants, [replace(conversation, request=request, question="") for request in ("a", "1")]]
-    shared = {len(commonprefix([prompt, *map(lay_out, group)])) for group in groups[: 1 + bool(conversation.text)]}
-    return sorted(length for length in shared if 0 < length < len(prompt))
+
+    def shared(*variants: Conversation) -> int:
+        columns = zip(prompt[:-1], *map(lay_out, variants), strict=False)
+        return sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, columns))
+
+    bare = replace(conversation, request="", question="")
+    breaks = [shared(replace(bare, text="a"), replace(bare, text="1"))]
+    if conversation.text:
+        breaks.append(max(breaks[0], shared(replace(bare, request="a"), replace(bare, request="1"))))
+    return breaks
 
 
 def _paragraphs(*parts: str) -> str:

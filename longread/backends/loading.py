@@ -1,10 +1,12 @@
 """Puts together what a checkpoint's config calls for: its network, decode loop, prompt layout and memory."""
 
 import json
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 import transformers
+from torch import Tensor
 
 from longread.backends.layouts import Layout, article_layout, base_layout, chat_layout
 from longread.errors import ModelError
@@ -17,6 +19,7 @@ from longread.modeling.hub import Checkpoint
 from longread.modeling.llama import Llama, is_llama
 from longread.modeling.llama_engine import LlamaEngine
 from longread.modeling.loading import Loader
+from longread.modeling.prefixes import Store
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import ModelOptions, Precision
 from longread.store.keys import key_of
@@ -57,12 +60,17 @@ def load_local_model(checkpoint: Checkpoint, tokenizer: Tokenizer, loader: Loade
         from longread.memory.autocompressor import AutoCompressorMemory
 
         layout, memory = base_layout, AutoCompressorMemory(network, tokenizer, fingerprint, checkpoint.name)
-        end_ids |= {
-            tokenizer.encode(f"a{gap}")[-1] for gap in ("\n", "\n\n")
-        }  # a base model's reply ends with its line
+        # A base model's reply ends with its line.
+        end_ids |= {tokenizer.encode(f"a{gap}")[-1] for gap in ("\n", "\n\n")}
     elif has_memory(checkpoint):
         memory = CepeMemory(network, tokenizer, fingerprint)
-    engine = _engine(network, end_ids, options)
+
+    def store(tokens: Sequence[int], compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+        key = key_of("instructions", fingerprint, torch.__version__, list(tokens))
+        return loader.store.tensors(key, checkpoint.name, compute)
+
+    # A GPU reads instructions faster than it would load their keys and values.
+    engine = _engine(network, end_ids, options, store if loader.device.type == "cpu" else None)
     context = min(engine.context_tokens, _TOKENS_BESIDE_A_MEMORY) if memory.capacity else engine.context_tokens
     return LocalModel(network, engine, layout, memory, context, fingerprint)
 
@@ -82,9 +90,9 @@ def _model_class(checkpoint: Checkpoint) -> type:
     return Llama if is_llama(config) else transformers.AutoModelForCausalLM
 
 
-def _engine(model: torch.nn.Module, end_ids: frozenset[int], options: ModelOptions) -> Engine:
+def _engine(model: torch.nn.Module, end_ids: frozenset[int], options: ModelOptions, store: Store | None) -> Engine:
     if isinstance(model, Llama):
-        return LlamaEngine(model, end_ids, options.speedups)
+        return LlamaEngine(model, end_ids, options.speedups, store)
     from longread.modeling.generic_engine import GenericEngine
 
     return GenericEngine(model, end_ids)

@@ -96,9 +96,7 @@ def _tally(skipped: list[Skipped]) -> str:
 def _open(file: SourceFile, source: str, document: Document, entry: Entry, options: SourceOptions) -> OpenFile:
     if document.unread_pages:
         pages = ", ".join(map(str, document.unread_pages))
-        progress.notice(
-            f"{file.name}: scanned or damaged pages were not read in full: {pages}; the `ocr` extra reads scans"
-        )
+        progress.notice(f"{file.name}: scanned or damaged pages were not read: {pages}; the `ocr` extra reads scans")
     if document.missing_parts:
         progress.notice(f"{file.name}: lists parts that it does not hold: {', '.join(document.missing_parts)}")
     title = os.path.relpath(file.name, source) if file.in_folder else Path(file.name).name

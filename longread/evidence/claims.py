@@ -1,15 +1,15 @@
 """A claim, and how a model's reply is cut into the statements that may become one."""
 
 import re
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from longread.corpus.passages import Passage
 from longread.text.sentences import one_line, split_sentences
 
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
-_ABOUT_THE_TEXT = re.compile(
-    r"^(?:(?:The|This) (?:text|passage|excerpts?) (?:also )?\w+ that|(?:In|According to) (?:the|this) (?:text|passage|excerpts?),) (\w)"
-)
+_THE_TEXT = r"(?:[Tt]he|[Tt]his) (?:text|passage|excerpts?)"
+_ABOUT_THE_TEXT = re.compile(rf"^(?:{_THE_TEXT} (?:also )?\w+ that|(?:In|According to) {_THE_TEXT},) (\w)")
 _VERDICT = re.compile(r"(yes|no)(?:[,.:;!]+\s*|$)", re.IGNORECASE)
 _LEANING = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|These|Those|That|But|And|So|Then|However|Such|Thus)\b")
 
@@ -41,6 +41,16 @@ def without_verdict(statement: str) -> tuple[str | None, str]:
     """The "Yes" or "No" that opens the statement, if one does, and the rest."""
     match = _VERDICT.match(statement)
     return (match[1].title(), statement[match.end() :]) if match else (None, statement)
+
+
+def standing(statements: Iterable[str], check: Callable[[str], Claim | None], has_subject: bool) -> list[Claim]:
+    """Those that pass. One that leans on its predecessor falls with it; `has_subject` says if the first may lean."""
+    claims = []
+    for text in statements:
+        claim = check(text) if has_subject or not leans_on_previous(text) else None
+        has_subject = claim is not None
+        claims += [claim] if claim else []
+    return claims
 
 
 def leans_on_previous(sentence: str) -> bool:

@@ -1,4 +1,4 @@
-"""How every prompt about a question's excerpts begins, so that a backend reads them once for the draft and its check."""
+"""How every prompt about some excerpts begins, so that a backend reads them once for a draft and its check."""
 
 from longread.backends.chat import Conversation, Example
 from longread.corpus.excerpts import Reading

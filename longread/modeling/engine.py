@@ -13,7 +13,8 @@ class Request:
     max_tokens: int
     is_complete: Callable[[list[int]], bool] = lambda _: False  # sees the tokens generated so far
     memory: Sequence[Tensor] = ()  # encoder states [tokens, width] that every prompt reads
-    breaks: Sequence[int] = ()  # positions in a lone prompt up to which a later one may be the same
+    # Positions in a lone prompt up to which a later one may be the same. Nothing of the user's precedes the first.
+    breaks: Sequence[int] = ()
     soft_prompt: Tensor | None = None  # vectors [count, hidden] in front of every prompt
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -12,7 +13,7 @@ from longread.modeling.cross_attention import Memory
 from longread.modeling.engine import Replies, Request
 from longread.modeling.llama import Layer, Llama, RunLayer
 from longread.modeling.lookup import guess_next
-from longread.modeling.prefixes import Prefixes
+from longread.modeling.prefixes import Prefixes, Store
 from longread.options import Speedup
 
 _VECTOR = -1  # holds the place of a soft prompt's vector among token ids
@@ -45,7 +46,9 @@ class _Workspace:
 
 
 class LlamaEngine:
-    def __init__(self, model: Llama, end_ids: frozenset[int], speedups: Collection[Speedup] = ()) -> None:
+    def __init__(
+        self, model: Llama, end_ids: frozenset[int], speedups: Collection[Speedup] = (), store: Store | None = None
+    ) -> None:
         self.model = model
         self.context_tokens: int = model.config.max_position_embeddings
         self._end_ids = end_ids
@@ -55,7 +58,7 @@ class LlamaEngine:
         # One layer is compiled, and serves them all.
         self._run_layer: RunLayer = torch.compile(Layer.forward) if Speedup.COMPILE in speedups else Layer.__call__
         self._workspace: _Workspace | None = None
-        self.prefixes = Prefixes()
+        self._prefixes = Prefixes(store)
 
     @torch.inference_mode()
     def next_logits(self, request: Request) -> Tensor:
@@ -143,11 +146,11 @@ class LlamaEngine:
             self._read(space, row, request.soft_prompt.to(self.model.model.norm.weight), 0, memory)
         elif memory is None:  # keys and values depend on a memory
             # Each stretch between breaks always gets passes of its own, so that reusing it changes no result by a bit.
-            for start, done in pairwise([0, *request.breaks]):
-                slots = [layer[:, row, :, start:done] for layer in space.cache]
-                if not self.prefixes.restore(prompt[:done], request.breaks, slots):
-                    self._read_in_passes(space, row, prompt[:done], start, None)
-                    self.prefixes.keep(prompt[:done], request.breaks, slots)
+            for index, (start, done) in enumerate(pairwise([0, *request.breaks])):
+                if start < done:
+                    slots = [layer[:, row, :, start:done] for layer in space.cache]
+                    read = partial(self._read_in_passes, space, row, prompt[:done], start, None)
+                    self._prefixes.fill(prompt[:done], request.breaks[:index], slots, read)
         space.positions[row] = len(prompt)
         return self._read_in_passes(space, row, prompt, done, memory)
 

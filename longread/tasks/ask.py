@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from longread.backends.chat import Chat
+from longread.backends.chat import Chat, Conversation
 from longread.corpus.excerpts import Reading
 from longread.corpus.passages import Corpus
 from longread.evidence.check import Checker
 from longread.evidence.citations import hits, report
-from longread.evidence.claims import Claim, statements_in, without_verdict
+from longread.evidence.claims import Claim, standing, statements_in, without_verdict
 from longread.evidence.prompts import about
 from longread.results import Answer
 from longread.retrieval.ranking import Retriever
@@ -38,6 +38,10 @@ _SEARCH_AGAIN = (
 _NEAREST = 3
 
 
+def drafting(kind: Kind, question: str, reading: Reading) -> Conversation:
+    return about(reading, question, _REQUESTS.get(kind, _ONE_SENTENCE)[0])
+
+
 class Inquiry:
     """The search for one question's answer."""
 
@@ -46,13 +50,14 @@ class Inquiry:
         self._chat, self._retriever, self._checker = chat, retriever, checker
         self._ranking = retriever.rank(corpus, question)
         self._kind = kind_of(question, chat)
+        self._has_drafted = False  # anything but a refusal
 
     def answer(self) -> Answer:
         read: list[Reading] = []
         claims: list[Claim] = []
         for reading in self._readings():
             read.append(reading)
-            if claims := self._claims_from(reading):
+            if reading.window and (claims := self._claims_from(reading)):
                 break
         nearest = [] if claims else hits(self._ranking.best[:_NEAREST])
         result = report(claims, read, self._corpus, self._chat.name)
@@ -61,32 +66,30 @@ class Inquiry:
     def _readings(self) -> Iterator[Reading]:
         """Each is wanted only if the one before gave no answer."""
         chat, ranking = self._chat, self._ranking
-        place = reading_at(self._kind, self._question, ranking, chat)
-        if place is not None:
+        if place := reading_at(self._kind, self._question, ranking, chat):
             yield place
+            if self._kind in (Kind.SECTION, Kind.PAGE):  # a search would answer from some other one
+                return
         if whole := window.whole(self._corpus, chat):
             yield whole
-        elif place is None or self._kind is not Kind.SECTION:  # a search would answer from some other section
-            shared = window.shared(ranking, chat) if self._kind is Kind.EACH_DOCUMENT else None
-            first = shared or (
-                window.wide([ranking], (), chat) if self._kind is Kind.LIST else window.narrow(ranking, chat)
-            )
-            yield first
-            if ranking.on_topic:
-                [query] = chat.write([about(first, self._question, _SEARCH_AGAIN, "Query")], 2, one_line=True)
-                again = [self._retriever.rank(self._corpus, query)] if query else []
-                yield window.wide([ranking, *again], first.window, chat)
+            return
+        yield (first := window.first(self._kind, ranking, chat))
+        if ranking.on_topic or self._has_drafted:
+            [query] = chat.write([about(first, self._question, _SEARCH_AGAIN, "Query")], 2, one_line=True)
+            again = [self._retriever.rank(self._corpus, query)] if query else []
+            yield window.wide([ranking, *again], first.window, chat)
 
     def _claims_from(self, reading: Reading) -> list[Claim]:
-        question, (request, words) = self._question, _REQUESTS.get(self._kind, _ONE_SENTENCE)
-        [reply] = self._chat.write([about(reading, question, request)], words)
+        question, (_, words) = self._question, _REQUESTS.get(self._kind, _ONE_SENTENCE)
+        [reply] = self._chat.write([drafting(self._kind, question, reading)], words)
         if reply.startswith(_NOT_FOUND):
             return []
+        self._has_drafted = True
         statements = statements_in(reply)
-        verdict, reason = without_verdict(" ".join(statements))
-        if verdict and (claim := self._checker.verdict(" ".join(statements), reading, question)):
+        verdict, reason = without_verdict(draft := " ".join(statements))
+        if verdict and (claim := self._checker.verdict(draft, reading, question)):
             return [claim]
         if verdict:
-            # What stands of an unsettled verdict's reason is all that a model without odds has to offer.
+            # A model without odds gives no verdict, but its reason may stand as a statement.
             statements = [] if self._kind is Kind.YES_OR_NO else statements_in(reason[:1].upper() + reason[1:])
-        return [claim for text in statements if (claim := self._checker.supported(text, reading, question))]
+        return standing(statements, lambda text: self._checker.supported(text, reading, question), has_subject=True)

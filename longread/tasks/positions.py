@@ -9,12 +9,12 @@ from longread.corpus.outline import Part, page_of, parts_of, pieces_of
 from longread.corpus.passages import IndexedFile, Passage
 from longread.retrieval.ranking import Ranking
 from longread.tasks.planning import Kind
-from longread.tasks.window import filled, in_turns
+from longread.tasks.repository import introductions
+from longread.tasks.window import MOST_SHARES, filled, in_turns
 from longread.text.numerals import first_number
 from longread.text.terms import words_of
 
 _TITLES_SHOWN = 40
-_MOST_FILES = 6
 _CHOOSING = "You find your way around a document by its table of contents."
 _WHICH_SECTION = {
     Kind.OPENING: "With which section does the main text begin, after any front matter?",
@@ -24,45 +24,57 @@ _WHICH_SECTION = {
 
 
 def reading_at(kind: Kind, question: str, ranking: Ranking, chat: Chat) -> Reading | None:
-    """None if the question is not about a place, or the sources have no such place."""
+    """Empty if there is no such place. None if the question is about none, or the sources' outlines cannot tell."""
     files = ranking.corpus.files
-    if len(files) > _MOST_FILES:
-        files = list(dict.fromkeys(hit.passage.file for hit in ranking.best))[:1]
+    if len(files) > MOST_SHARES:
+        files = introductions(ranking.corpus) if kind is Kind.OVERVIEW else []
+        files = files[:MOST_SHARES] or [ranking.best[0].passage.file]
+    found = [_passages(kind, question, file, ranking, chat) for file in files]
+    if all(passages is None for passages in found):
+        return None
+    places = list(filter(None, found))
     limit = chat.budget.glance if kind in (Kind.OPENING, Kind.LATEST) else chat.budget.window
-    places = list(filter(None, (_passages(kind, question, file, ranking, chat) for file in files)))
     window = [passage for place in places for passage in filled(place, limit // len(places), chat)]
-    return Reading(window) if window else None
+    rest = (piece for piece in in_turns(places) if piece == piece.whole_chunk())
+    return Reading(window, chat.memory.choose(rest, window, chat.budget.memory))
 
 
-def _passages(kind: Kind, question: str, file: IndexedFile, ranking: Ranking, chat: Chat) -> list[Passage]:
+def _passages(kind: Kind, question: str, file: IndexedFile, ranking: Ranking, chat: Chat) -> list[Passage] | None:
     """The most telling first."""
     stretch: Passage | None = file.chunk(0).part(*file.span)
     number = first_number(question)
     if kind is Kind.OUTLINE:
-        return [part.heading for part in parts_of(file)]
-    if kind is Kind.PAGE:
-        stretch = page_of(file, number[0]) if number else None
-    elif kind in _WHICH_SECTION and (parts := parts_of(file)):
-        if kind is Kind.SECTION and number:
-            stretch = next((part.text for part in parts if part.number == number), None)
-        else:
-            stretch = _chosen(kind, question, parts, chat) or (None if kind is Kind.SECTION else stretch)
-    elif kind not in (Kind.OPENING, Kind.ENDING, Kind.LATEST, Kind.OVERVIEW):
-        return []
+        return [part.heading for part in parts_of(file)] or None
+    if kind is Kind.PAGE and number and file.document.pages:
+        stretch = page_of(file, number[0])
+    elif kind is Kind.SECTION and number:
+        numbered = [part for part in parts_of(file) if part.number and len(part.number) == len(number)]
+        if not numbered:
+            return None
+        stretch = next((part.text for part in numbered if part.number == number), None)
+    elif kind in _WHICH_SECTION:
+        chosen = _chosen(kind, question, parts_of(file), chat)
+        if chosen is None and kind is Kind.SECTION:
+            return None
+        stretch = chosen or stretch
+    elif kind not in (Kind.LATEST, Kind.OVERVIEW):
+        return None
     pieces = pieces_of(stretch) if stretch else []
     if kind is Kind.LATEST:  # a log may run either way, and its dates tell which
         return list(in_turns([pieces, pieces[::-1]]))
     if kind in (Kind.OPENING, Kind.ENDING):
         return pieces if kind is Kind.OPENING else pieces[::-1]
-    asked_about = [hit.passage for hit in ranking.best[: ranking.leaders] if hit.passage in pieces]
+    asked_about = [hit.passage for hit in ranking.best if hit.passage in pieces]
     return list(chain(pieces[:1], asked_about[:1], _spread(pieces)))
 
 
 def _chosen(kind: Kind, question: str, parts: Sequence[Part], chat: Chat) -> Passage | None:
     """The section that the model names."""
+    if not parts:
+        return None
     if kind is Kind.SECTION and len(parts) > _TITLES_SHOWN:
         asked = set(words_of(question.lower()))
-        kept = sorted(parts[::-1], key=lambda part: -len(asked.intersection(words_of(part.title.lower()))))
+        kept = sorted(parts, key=lambda part: -len(asked.intersection(words_of(part.title.lower()))))
         parts = sorted(kept[:_TITLES_SHOWN], key=lambda part: part.text.start)
     shown = parts[:_TITLES_SHOWN] if kind is Kind.OPENING else parts[-_TITLES_SHOWN:]
     contents = "Contents:\n" + "\n".join(part.title for part in shown)

@@ -10,7 +10,7 @@ from longread.corpus.excerpts import Reading
 from longread.corpus.passages import Corpus, tokens_in
 from longread.evidence.check import Checker
 from longread.evidence.citations import report
-from longread.evidence.claims import Claim, leans_on_previous, statements_in
+from longread.evidence.claims import Claim, standing, statements_in
 from longread.results import Summary
 from longread.store.entry import JSON
 from longread.store.keys import key_of
@@ -105,10 +105,7 @@ def _draft_batch(batch: Sequence[Reading], request: str, words: int, chat: Chat,
 
 
 def _supported(reply: str, reading: Reading, checker: Checker) -> list[Claim]:
-    claims, previous_stands = [], False
-    for text in statements_in(reply):
-        worth_checking = count_words(text) >= _SHORTEST_SENTENCE and (previous_stands or not leans_on_previous(text))
-        claim = checker.supported(text, reading) if worth_checking else None
-        previous_stands = claim is not None
-        claims += [claim] if claim else []
-    return claims
+    def check(text: str) -> Claim | None:
+        return checker.supported(text, reading) if count_words(text) >= _SHORTEST_SENTENCE else None
+
+    return standing(statements_in(reply), check, has_subject=False)

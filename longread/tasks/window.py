@@ -5,11 +5,12 @@ from itertools import chain, islice, zip_longest
 
 from longread.backends.chat import Chat
 from longread.corpus.excerpts import Reading, excerpts
-from longread.corpus.passages import Corpus, Passage
+from longread.corpus.passages import Corpus, IndexedFile, Passage
 from longread.retrieval.ranking import Ranking
+from longread.tasks.planning import Kind
 from longread.text.sentences import is_inside_a_list
 
-_MOST_SHARES = 6  # files that can each be given a share of one window
+MOST_SHARES = 6  # files that can each be given a share of one window
 _MOST_CONTINUED = 2  # chunks on either side, for a list that runs over
 
 
@@ -34,30 +35,29 @@ def whole(corpus: Corpus, chat: Chat) -> Reading | None:
     return reading if chat.count(reading.text) <= limit else None
 
 
-def narrow(ranking: Ranking, chat: Chat) -> Reading:
-    """The chunks that lead the ranking."""
-    leaders = chain.from_iterable(map(_with_its_list, islice(ranking.chunks(), ranking.leaders)))
-    return _with_memory(filled(leaders, chat.budget.glance, chat), ranking, chat)
+def first(kind: Kind, ranking: Ranking, chat: Chat) -> Reading:
+    """As a rule, only the chunks that lead the ranking."""
+    if kind is Kind.LIST:  # a part of a list would pass the check
+        return wide([ranking], (), chat)
+    if kind is Kind.EACH_DOCUMENT and (by_file := _by_file(ranking)):
+        # A file's opening says what it is.
+        shares = (chain([file.chunk(0)], chunks) for file, chunks in zip(ranking.corpus.files, by_file, strict=True))
+        window = [chunk for share in shares for chunk in filled(share, chat.budget.window // len(by_file), chat)]
+    else:
+        leaders = islice(ranking.chunks(), ranking.leaders)
+        window = filled(chain.from_iterable(map(_with_its_list, leaders)), chat.budget.glance, chat)
+    return _with_memory(window, ranking, chat)
 
 
 def wide(rankings: list[Ranking], read: Collection[Passage], chat: Chat) -> Reading:
     """The best chunk with its neighbours, and others that have not been read. The rankings take turns."""
-    first, best = rankings[0], rankings[0].best[0].passage
+    own, best = rankings[0], rankings[0].best[0].passage
     ranked = chain.from_iterable(map(_with_its_list, in_turns(ranking.chunks() for ranking in rankings)))
     unread = (chunk for chunk in ranked if chunk not in read)
     neighbours = (chunk for chunk in (best.neighbour(1), best.neighbour(-1)) if chunk and chunk not in read)
-    leaders = (next(chunks) for chunks in _by_file(first))  # each of a few files has a place
+    leaders = (next(chunks) for chunks in _by_file(own))  # each of a few files has a place
     chunks = chain([best], islice(unread, 3), leaders, neighbours, unread)
-    return _with_memory(filled(chunks, chat.budget.window, chat), first, chat)
-
-
-def shared(ranking: Ranking, chat: Chat) -> Reading | None:
-    """An equal share for each of a few files: its opening, which says what it is, and its best chunks."""
-    if not (by_file := _by_file(ranking)):
-        return None
-    shares = (chain([file.chunk(0)], chunks) for file, chunks in zip(ranking.corpus.files, by_file, strict=True))
-    each = chat.budget.window // len(by_file)
-    return _with_memory([chunk for share in shares for chunk in filled(share, each, chat)], ranking, chat)
+    return _with_memory(filled(chunks, chat.budget.window, chat), own, chat)
 
 
 def in_turns(sequences: Iterable[Iterable[Passage]]) -> Iterator[Passage]:
@@ -67,9 +67,13 @@ def in_turns(sequences: Iterable[Iterable[Passage]]) -> Iterator[Passage]:
 def _by_file(ranking: Ranking) -> list[Iterator[Passage]]:
     """Each file's chunks, best first, if there are a few files."""
     files = ranking.corpus.files
-    if not 1 < len(files) <= _MOST_SHARES:
+    if not 1 < len(files) <= MOST_SHARES:
         return []
-    return [filter(lambda chunk, file=file: chunk.file is file, ranking.chunks()) for file in files]  # type: ignore[misc]
+
+    def chunks_of(file: IndexedFile) -> Iterator[Passage]:
+        return (chunk for chunk in ranking.chunks() if chunk.file is file)
+
+    return list(map(chunks_of, files))
 
 
 def _with_its_list(chunk: Passage) -> Iterator[Passage]:

@@ -1,0 +1,45 @@
+"""A Chat that says what a test tells it to, and notes what it was shown."""
+
+from longread.backends.chat import Budget
+from longread.corpus.indexing import count_tokens
+from longread.memory.protocol import NoMemory
+from longread.tasks.planning import Kind
+
+SURE = {
+    "Yes": [0, -9, -9],
+    "No": [-9, 0, -9],
+    "Unknown": [-9, -9, 0],
+    "Rather": [-0.1, -2.6, -4],
+    "Maybe": [-0.6, -1, -3],
+}
+
+
+class ScriptedChat:
+    """Each reply is a text or a function of the conversation, and the last is repeated. So is each judgement."""
+
+    name = fingerprint = "scripted"
+    budget = Budget(glance=600, window=1200, memory=0, part_window=512, part=1000, parts=24, batch=5)
+    memory = NoMemory()
+
+    def __init__(self, *replies, kind=Kind.FACT, judgements=("Yes",)):
+        self._replies, self._kind, self._judgements = list(replies), kind, judgements and list(judgements)
+        self.shown = []
+
+    def count(self, text):
+        return count_tokens([text])[0]
+
+    def write(self, conversations, words, one_line=False):
+        self.shown += conversations
+        replies = [_next(self._replies) for _ in conversations]
+        return [reply(each) if callable(reply) else reply for reply, each in zip(replies, conversations, strict=True)]
+
+    def odds(self, conversation, replies):
+        if self._judgements is None:
+            return None
+        if Kind.FACT in replies:
+            return [0 if reply == self._kind else -9 for reply in replies]
+        return SURE[_next(self._judgements)]
+
+
+def _next(script):
+    return script.pop(0) if len(script) > 1 else script[0]
