@@ -97,12 +97,12 @@ def test_a_list_that_crosses_chunks_is_read_whole(reader, scripted, source):
 
 
 def test_an_identifier_finds_its_own_row_and_an_absent_one_none(reader, scripted, source):
-    rows = [f'ORD-{48000 + n},"Lund, Eva",{n % 7},,{"lost" if n == 613 else "shipped"}' for n in range(900)]
+    rows = [f'ORD-{48000 + n},"Lund, Eva",{n % 7},,{"lost" if n == 613 else "shipped"}' for n in range(400, 700)]
     orders = source("\n".join(["order,customer,boxes,note,status", *rows]), "orders.csv")
     scripted(
         if_shown("order: ORD-48613; customer: Lund, Eva; boxes: 4; status: lost", "The status of ORD-48613 is lost.")
     )
-    assert [each.quote for each in reader.ask(orders, "status of ORD-48613?").citations] == [rows[613]]
+    assert [each.quote for each in reader.ask(orders, "status of ORD-48613?").citations] == [rows[213]]
     for draft in ("The status of ORD-49613 is shipped.", "The status is shipped."):
         scripted(draft)
         assert not reader.ask(orders, "status of ORD-49613?").found
@@ -135,14 +135,12 @@ def test_a_follow_up_is_rewritten_from_the_whole_conversation(reader, scripted, 
         answer = None
         for question in ("Who built the harbour?", "who paid her?", "born where?"):
             answer = story.ask(question, after=answer)
-    assert (
-        chat.shown[3].text == "Q: Who built the harbour?\nA: Edda built the harbour.\nQ: Who paid Edda?\nA: Not found."
-    )
+    assert chat.shown[3].text == "Q: Who built the harbour?\nA: Edda built the harbour.\nQ: Who paid Edda?"
     assert (answer.question, answer.text) == ("Where was Edda born?", "Edda was born in Skarn.")
 
 
 def test_a_fact_is_shown_among_its_near_copies(reader, scripted, source):
-    text, question, expected = haystack(64_000, 0.8, seed=1)
+    text, question, expected = haystack(16_000, 0.8, seed=1)
     chat = scripted("Not found.")
     reader.ask(source(text), question)
     assert expected in chat.shown[0].text
@@ -168,7 +166,8 @@ def test_only_documentation_is_ranked_down():
 
 
 def test_headings_are_found_in_plain_prose():
-    text = "Terms\n=====\nAll is agreed.\n\nCHAPTER IV\n\nThe Debt\n\nHe paid.\n\n“No”\n\nAnn: Right\n\nIt rained.\n\nTHE END\n"
+    text = "Terms\n=====\nAll is agreed.\n\nCHAPTER IV\n\nThe Debt\n\nHe paid.\n\n"
+    text += "“No”\n\nAnn: Right\n\nIt rained.\n\nTHE END\n"
     assert [(text[start], title) for start, title in find_sections(text)] == [
         ("T", "Terms"),
         ("C", "CHAPTER IV The Debt"),

@@ -92,8 +92,12 @@ def test_a_model_without_odds_gives_a_reason_and_no_verdict(ask):
 
 @pytest.mark.parametrize(
     ("text", "question", "draft"),
-    [(GERMAN, "Wann wurde der Hafen gebaut?", "Der Hafen wurde {} gebaut."), (CHINESE, "斯卡恩港是哪一年建造的？", "斯卡恩港是{}年建造的。")],
-)  # fmt: skip
+    [
+        (GERMAN, "Wann wurde der Hafen gebaut?", "Der Hafen wurde {} gebaut."),
+        (CHINESE, "斯卡恩港是哪一年建造的？", "斯卡恩港是{}年建造的。"),
+    ],
+    ids=["German", "Chinese"],
+)
 def test_other_languages_are_checked(ask, text, question, draft):
     assert ask(question, draft.format(1871), text).found and not ask(question, draft.format(1999), text).found
 

@@ -60,9 +60,12 @@ def test_8_bit_layers_withstand_outliers(monkeypatch, products, rows):
     ("architecture", "settings"),
     [
         ("smollm3", {"no_rope_layer_interval": 2}),
-        ("granite", {"attention_multiplier": 0.1, "embedding_multiplier": 3, "residual_multiplier": 0.3, "logits_scaling": 4}),
+        (
+            "granite",
+            {"attention_multiplier": 0.1, "embedding_multiplier": 3, "residual_multiplier": 0.3, "logits_scaling": 4},
+        ),
     ],
-)  # fmt: skip
+)
 def test_llamas_relatives_take_the_fast_path_and_match_transformers(tmp_path, monkeypatch, architecture, settings):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(

@@ -50,10 +50,11 @@ def body_of(passage: Passage) -> str:
     """Without line breaks inside sentences, which cost tokens and which a small model copies into its answer."""
     text, sentences = passage.file.document.text, passage.sentences()
     pieces, done, header = [], passage.start, None
-    for before, sentence in pairwise([None, *sentences]):
+    gaps = ["\n", *(text[before.end : after.start] for before, after in pairwise(sentences))]
+    for gap, sentence in zip(gaps, sentences, strict=False):
         if sentence.end <= done:
             continue
-        starts_line = before is None or "\n" in text[before.end : sentence.start]
+        starts_line = "\n" in gap
         if starts_line and (row := row_at(sentence)):
             line = line_of(sentence)
             if len(row.cells) > _COLUMNS_AT_A_GLANCE and row.header != line:
@@ -66,5 +67,5 @@ def body_of(passage: Passage) -> str:
         elif passage.is_code:
             pieces.append("\n" + text[max(passage.start, line_of(sentence).start) : sentence.end])
         else:
-            pieces.append(("\n" if starts_line else text[before.end : sentence.start][:1]) + one_line(sentence.text))
+            pieces.append(("\n" if starts_line else gap[:1]) + one_line(sentence.text))
     return "".join(pieces).strip("\n")

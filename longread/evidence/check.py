@@ -27,7 +27,7 @@ _REPLIES = "Yes", "No", "Unknown"
 _IS_CORRECT = "Proposed answer: {}\n\nDo the excerpts show that this answer is correct? Reply Yes, No or Unknown."
 _VERDICT = "Reply Yes or No, or Unknown if the excerpts do not settle it."
 # How far the chat model's reply leads the next likeliest, in log-probability.
-_CONVINCED = 2.0
+_CONVINCED = 2.25
 _CERTAIN = 3.5
 _INCLINED = 1.0
 # The entailment model's probabilities.

@@ -1,6 +1,7 @@
 """Ranks by keywords and reranks the best few. Where none of those is a good match, it ranks by meaning too."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,9 +12,10 @@ from longread.corpus.passages import Corpus, IndexedFile, Passage, in_english
 from longread.modeling.encoders import Embedder, Reranker
 from longread.modeling.loading import Loader
 from longread.retrieval.embeddings import Embeddings
-from longread.retrieval.keywords import bm25_scores
+from longread.retrieval.keywords import match_keywords
 from longread.retrieval.ranking import Ranking, Scored
 from longread.retrieval.spelling import respelled
+from longread.text.sentences import one_line
 from longread.text.terms import words_of
 
 _ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -21,13 +23,14 @@ _MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 _ENGLISH_EMBEDDER = "intfloat/e5-small-v2"
 
 _FUSION_OFFSET = 20
+_SENTENCES_RERANKED = 24
 _FEWEST_LEADERS = 2  # a clear lead is often a chunk that repeats the question and does not answer it
 _PERIPHERAL_SHARE = 0.6
 _EMBEDDED_ON_A_CPU = 150_000  # tokens; a longer source would keep a question waiting for over a minute
 # Reranker logits.
 _FIRST_STAGE_WEIGHT = 5.0  # what the best match by keywords or meaning is worth
 _PERIPHERAL_LOGITS = 4.0  # the reranker, trained on prose, favours a repository's docs over its code
-_VERBATIM_LOGITS = 10.0  # it also sees little difference between one identifier and the next
+_EXACT_LOGITS = 10.0  # it also sees little difference between one identifier and the next
 _GOOD_MATCH = 1.0
 _CLEAR_LEAD = 4.0
 _OFF_TOPIC = -8.0
@@ -39,7 +42,7 @@ class HybridRetriever:
     def __init__(self, loader: Loader, dense: bool | None, rescore: Rescore | None = None) -> None:
         """`rescore` has the last word on the order of the best chunks."""
         on_gpu = loader.device.type == "cuda"
-        self._dense, self._depth = (dense is not False, 64) if on_gpu else (dense, 16)
+        self._dense, self._depth = (dense is not False, 64) if on_gpu else (dense, 12)
         self._rescore = rescore
         self._reranker = Reranker(_ENGLISH_RERANKER, loader)
         self._other_reranker = Reranker(_MULTILINGUAL_RERANKER, loader)
@@ -72,49 +75,59 @@ class HybridRetriever:
         yield from held
 
     def rank(self, corpus: Corpus, query: str, at_least: int = 0) -> Ranking:
-        query, depth = respelled(query, corpus), max(at_least, self._depth)
-        if self._is_short(corpus):
-            depth = len(corpus)
+        query = respelled(query, corpus)
         demoted = np.repeat(_demoted(corpus, query), np.diff(corpus.first_chunks))
-        keywords = bm25_scores(corpus, query)
-        english = in_english(map(corpus.chunk, np.argsort(-keywords, kind="stable")[:4]))
+        relevance, shares = self._relevance(corpus, query, at_least, np.where(demoted, _PERIPHERAL_SHARE, 1))
+        chunks, identifiers = list(map(corpus.chunk, relevance)), set(filter(is_identifier, words_of(query)))
+        exact = [chunk.is_code and not identifiers.isdisjoint(words_of(chunk.text)) for chunk in chunks]
+        scores = [
+            logit
+            + float(_FIRST_STAGE_WEIGHT * shares[at] + _EXACT_LOGITS * is_exact - _PERIPHERAL_LOGITS * demoted[at])
+            for (at, logit), is_exact in zip(relevance.items(), exact, strict=True)
+        ]
+        top, close = max(relevance.values()), sum(score > max(scores) - _CLEAR_LEAD for score in scores)
+        leaders = max(close, sum(exact), _FEWEST_LEADERS) if top >= _GOOD_MATCH or any(exact) else len(chunks)
+        best = _best_first(chunks, scores)
+        if self._rescore:
+            chunks = [hit.passage for hit in best]
+            best = _best_first(chunks, self._rescore(query, chunks))
+        order = np.argsort(-shares, kind="stable")
+        others = order[~np.isin(order, list(relevance))]
+        return Ranking(corpus, best, others, leaders, exact=any(exact), on_topic=top > _OFF_TOPIC)
+
+    def _relevance(
+        self, corpus: Corpus, query: str, at_least: int, weights: np.ndarray
+    ) -> tuple[dict[int, float], np.ndarray]:
+        """The reranker's logit for some chunks, by number, and every chunk's first score as a share of the best."""
+        matches = match_keywords(corpus, query)
+        english = in_english(map(corpus.chunk, np.argsort(-matches.scores, kind="stable")[:4]))
         reranker = self._reranker if english else self._other_reranker
-        relevance: dict[int, float] = {}
+        depth = len(corpus) if self._is_short(corpus) else max(at_least, self._depth)
+        # The reranker loses one telling sentence among a chunk's others, so it also sees the likeliest on their own.
+        sentences = matches.sentences(corpus, _SENTENCES_RERANKED)
+        logits = reranker.score(query, [one_line(sentence.text) for _, sentence in sentences])
+        relevance = {number: logit for logit, number in sorted(zip(logits, (n for n, _ in sentences), strict=True))}
+        reranked: set[int] = set()
 
         def rerank(scores: np.ndarray) -> np.ndarray:
-            scores = scores * np.where(demoted, _PERIPHERAL_SHARE, 1)
+            scores = scores * weights
             order = (number for number in np.argsort(-scores, kind="stable") if corpus.chunk(number).text.strip())
-            fresh = [number for number, _ in zip(order, range(depth), strict=False) if number not in relevance]
-            logits = reranker.score(query, [search_text(corpus.chunk(number)) for number in fresh])
-            relevance.update(zip(fresh, logits, strict=True))
+            fresh = [number for number in islice(order, depth) if number not in reranked]
+            reranked.update(fresh)
+            texts = [search_text(corpus.chunk(number)) for number in fresh]
+            for number, logit in zip(fresh, reranker.score(query, texts), strict=True):
+                relevance[number] = max(logit, relevance.get(number, logit))
             return scores / max(scores.max(), 1e-9)
 
-        shares = rerank(keywords)
+        shares = rerank(keywords := matches.scores)
         in_doubt = max(relevance.values()) < _GOOD_MATCH and not self._is_short(corpus)
         if english and (self._dense or in_doubt) and (embeddings := self._embed(corpus)):
             shares = rerank(_reciprocal_ranks(keywords) * (keywords > 0) + _reciprocal_ranks(embeddings.scores(query)))
-
-        chunks, identifiers = list(map(corpus.chunk, relevance)), set(filter(is_identifier, words_of(query)))
-        scores = [
-            logit
-            + _FIRST_STAGE_WEIGHT * float(shares[number])
-            + _VERBATIM_LOGITS * (chunk.is_code and bool(identifiers.intersection(words_of(chunk.text))))
-            - _PERIPHERAL_LOGITS * bool(demoted[number])
-            for chunk, (number, logit) in zip(chunks, relevance.items(), strict=True)
-        ]
-        best = sorted(map(Scored, chunks, scores), key=lambda hit: -hit.score)
-        top = max(relevance.values())
-        close = sum(score > best[0].score - _CLEAR_LEAD for score in scores)
-        leaders = max(close, _FEWEST_LEADERS) if top >= _GOOD_MATCH else len(best)
-        if self._rescore:
-            chunks = [hit.passage for hit in best]
-            best = sorted(map(Scored, chunks, self._rescore(query, chunks)), key=lambda hit: -hit.score)
-        order = np.argsort(-shares, kind="stable")
-        return Ranking(corpus, best, order[~np.isin(order, list(relevance))], leaders, top > _OFF_TOPIC)
+        return relevance, shares
 
     def _is_short(self, corpus: Corpus) -> bool:
         """Such a source is reranked whole."""
-        return len(corpus) <= 2 * self._depth
+        return len(corpus) <= 3 * self._depth
 
     def _may_embed(self, tokens: int) -> bool:
         return tokens <= _EMBEDDED_ON_A_CPU if self._dense is None else self._dense
@@ -125,6 +138,10 @@ class HybridRetriever:
             if in_english(map(corpus.chunk, sample)):
                 self._embeddings[corpus] = Embeddings(corpus, self._embedder)
         return self._embeddings.get(corpus)
+
+
+def _best_first(chunks: list[Passage], scores: list[float]) -> list[Scored]:
+    return sorted(map(Scored, chunks, scores), key=lambda hit: -hit.score)
 
 
 def _demoted(corpus: Corpus, query: str) -> list[bool]:

@@ -20,6 +20,7 @@ class Ranking:
     best: list[Scored]
     others: np.ndarray  # the remaining chunks' numbers, best first
     leaders: int  # how many of the best stand out from the rest
+    exact: bool  # whether those hold an identifier from the query, so that each of them matters
     on_topic: bool  # whether any chunk has to do with the query
 
     def chunks(self) -> Iterator[Passage]:

@@ -89,7 +89,9 @@ def kind_of(question: str, chat: Chat) -> Kind:
 
 def standing_alone(question: str, earlier: Sequence[Answer], chat: Chat) -> str:
     """A follow-up, with what it refers to spelled out."""
-    turns = "\n".join(f"Q: {turn.question}\nA: {turn.text or 'Not found.'}" for turn in earlier[-_TURNS_RECALLED:])
+    turns = "\n".join(
+        f"Q: {turn.question}" + (turn.text and f"\nA: {turn.text}") for turn in earlier[-_TURNS_RECALLED:]
+    )
     conversation = Conversation(_REWRITING, _REWRITTEN, turns, question=question, cue="The question in full")
     [rewritten] = chat.write([conversation], count_words(question) + 20, one_line=True)
     return one_line(rewritten) or question

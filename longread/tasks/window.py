@@ -45,7 +45,8 @@ def first(kind: Kind, ranking: Ranking, chat: Chat) -> Reading:
         window = [chunk for share in shares for chunk in filled(share, chat.budget.window // len(by_file), chat)]
     else:
         leaders = islice(ranking.chunks(), ranking.leaders)
-        window = filled(chain.from_iterable(map(_with_its_list, leaders)), chat.budget.glance, chat)
+        limit = chat.budget.window if ranking.exact else chat.budget.glance
+        window = filled(chain.from_iterable(map(_with_its_list, leaders)), limit, chat)
     return _with_memory(window, ranking, chat)
 
 

@@ -20,7 +20,7 @@ from longread.errors import LongreadError, ModelError
 from longread.modeling.hardware import keep_freed_memory, native_precision, pick_device
 from longread.modeling.hub import Checkpoint
 from longread.modeling.llama import Llama
-from longread.modeling.loading import load_as_stored, load_model
+from longread.modeling.loading import Loader, load_as_stored
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import Precision
 from longread.results import TrainingResult
@@ -59,7 +59,7 @@ def run_training(
 
         torch.manual_seed(recipe.seed)
         try:
-            model = load_model(Llama, checkpoint, accelerator.device, precision, WeightStore(False))
+            model = Loader(accelerator.device, WeightStore(False)).load(Llama, checkpoint, precision)
             settings = add_memory(model, recipe, tokenizer)
             scores = Trainer(model, recipe, dataset, folder, accelerator).run()
         except torch.OutOfMemoryError as error:
