@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from longread.corpus.code import as_words, place_in_code
+from longread.corpus.outline import sections_around
 from longread.corpus.passages import Passage, joined
 from longread.corpus.tables import line_of, row_at
 from longread.text.sentences import one_line
@@ -35,15 +36,14 @@ def excerpts(passages: Iterable[Passage]) -> str:
 def title_of(passage: Passage) -> str:
     if passage.is_code:
         return place_in_code(passage)
-    return ", ".join(filter(None, (passage.file.title, passage.file.document.section_at(passage.trimmed().start))))
+    return ", ".join([passage.file.title, *sections_around(passage)])
 
 
 def search_text(chunk: Passage) -> str:
     """For the models that rank, which were trained on prose."""
     if chunk.is_code:
         return one_line(as_words(f"{place_in_code(chunk)}: {chunk.text}"))
-    section = chunk.file.document.section_at(chunk.start)
-    return one_line(chunk.text if not section or section in chunk.text else f"{section}: {chunk.text}")
+    return one_line(": ".join([*(title for title in sections_around(chunk) if title not in chunk.text), chunk.text]))
 
 
 def body_of(passage: Passage) -> str:

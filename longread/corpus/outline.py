@@ -1,10 +1,13 @@
 """A file's numbered sections and pages, and the stretches of text that they cover."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from longread.corpus.passages import IndexedFile, Passage
 from longread.corpus.tables import line_of
 from longread.text.numerals import Number, leading_number
+
+_NUMBERED_SPANS: WeakKeyDictionary[IndexedFile, list[tuple[str, int, int]]] = WeakKeyDictionary()
 
 
 class Part(NamedTuple):
@@ -12,6 +15,15 @@ class Part(NamedTuple):
     number: Number | None
     heading: Passage
     text: Passage  # with its subsections, where their numbers show that they are
+
+
+def sections_around(passage: Passage) -> list[str]:
+    """The titles of the section in which it starts and of those that hold that one, outermost first."""
+    file, start = passage.file, passage.trimmed().start
+    if file not in _NUMBERED_SPANS:
+        _NUMBERED_SPANS[file] = [(part.title, part.text.start, part.text.end) for part in parts_of(file) if part.number]
+    holders = [title for title, first, last in _NUMBERED_SPANS[file] if first <= start < last]
+    return list(dict.fromkeys(filter(None, [*holders, file.document.section_at(start)])))
 
 
 def parts_of(file: IndexedFile) -> list[Part]:
