@@ -32,6 +32,10 @@ class Postings(NamedTuple):
     chunks: np.ndarray
     counts: np.ndarray
 
+    def holds(self, term: str) -> bool:
+        hashed = np.uint32(xxhash.xxh32_intdigest(term.encode()))
+        return bool(self.terms.searchsorted(hashed, "right") > self.terms.searchsorted(hashed))
+
     @classmethod
     def build(cls, chunk_texts: Iterable[str]) -> "Postings":
         keys = [term_hashes(text).astype(np.uint64) << 32 | chunk for chunk, text in enumerate(chunk_texts)]

@@ -91,7 +91,7 @@ class ModelChecker:
                 continue
             # Away from the other excerpts, this passage alone has to give the same verdict.
             if _lead(self._chat.odds(about(passage, question, _VERDICT), _REPLIES) or odds, side) >= _INCLINED:
-                fits = reason and self._is_literally_true(reason, evidence, reading, question)
+                fits = reason and self._is_literally_true(reason, evidence, question)
                 if fits and self._judge([passage.window], reason)[0].entailment >= _LIKELY:
                     return Claim(draft, self._fewest(evidence, reason) or evidence)
                 return Claim(f"{drafted}.", evidence)
@@ -102,14 +102,15 @@ class ModelChecker:
 
     def _candidates(self, statement: str, reading: Reading, question: str) -> list[list[Passage]]:
         found = self._quotes(reading).candidates(statement, question)
-        return [evidence for evidence in found if self._is_literally_true(statement, evidence, reading, question)]
+        return [evidence for evidence in found if self._is_literally_true(statement, evidence, question)]
 
-    def _is_literally_true(self, statement: str, evidence: list[Passage], reading: Reading, question: str) -> bool:
+    def _is_literally_true(self, statement: str, evidence: list[Passage], question: str) -> bool:
         passage = f"{excerpts(in_context(evidence))}\n{question}"
-        # A passage may call someone "she" who is named in another. German capitalizes every noun.
-        names = guards.names_in(statement) - set(terms_of(passage + "\n" + reading.text * bool(question)))
+        names = guards.names_in(statement) - set(terms_of(passage))
+        if question:  # a passage may say "she" of someone who is named pages away
+            names = {name for name in names if not any(each.file.postings.holds(name) for each in evidence)}
         return (
-            not (names and in_english(evidence))
+            not (names and in_english(evidence))  # German capitalizes every noun
             and not guards.numbers_missing(statement, passage)
             and self._is_the_record_asked_for(evidence, question)
         )
@@ -128,7 +129,8 @@ class ModelChecker:
             if evidence := self._fewest(candidate, statement):
                 quoted = set(terms_of(excerpts(evidence)))
                 responds = claimed - asked and len(asked & (claimed | quoted)) >= _LEAST_SHARED * len(asked)
-                if responds and len(claimed & quoted) >= _LEAST_SHARED * len(claimed):
+                is_named = guards.names_in(statement) <= quoted | asked or not in_english(evidence)
+                if responds and is_named and len(claimed & quoted) >= _LEAST_SHARED * len(claimed):
                     return Claim(statement, evidence)
         return None
 

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from longread.corpus.passages import Passage
-from longread.text.sentences import one_line, split_sentences
+from longread.text.sentences import LIST_OPENING, one_line, split_sentences
 
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
+_INLINE_NUMBER = re.compile(r" (?=[2-9][.)] )")
 _THE_TEXT = r"(?:[Tt]he|[Tt]his) (?:text|passage|excerpts?)"
-_ABOUT_THE_TEXT = re.compile(rf"^(?:{_THE_TEXT} (?:also )?\w+ that|(?:In|According to) {_THE_TEXT},) (\w)")
+_ABOUT_INLINE_NUMBER = re.compile(r" (?=[2-9][.)] )")
+_THE_TEXT = re.compile(rf"^(?:{_THE_TEXT} (?:also )?\w+ that|(?:In|According to) {_THE_TEXT},) (\w)")
 _VERDICT = re.compile(r"(yes|no)(?:[,.:;!]+\s*|$)", re.IGNORECASE)
 _LEANING = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|These|Those|That|But|And|So|Then|However|Such|Thus)\b")
 
@@ -21,18 +23,21 @@ class Claim(NamedTuple):
 
 
 def statements_in(reply: str) -> list[str]:
-    """Without markup or preamble. A list of short items is one statement, with the line that leads into it."""
+    """Without markup or preamble. A list is one statement, with the line that leads into it."""
     lines: list[str] = []
-    in_list = False
-    for line in filter(str.strip, reply.replace("**", "").splitlines()):
+    reply, in_list = reply.replace("**", ""), False
+    if opening := LIST_OPENING.search(reply):  # its items may all be on one line
+        reply = reply[: opening.start()] + ":\n" + _INLINE_NUMBER.sub("\n", reply[opening.end() :])
+    for line in filter(str.strip, reply.splitlines()):
         mark = _LIST_MARK.match(line)
         text = one_line(line[mark.end() :] if mark else line)
-        is_item = bool(mark) and not text.endswith(".")
-        if lines and (lines[-1].endswith(":") or (is_item and in_list)):
-            lines[-1] += (" " if lines[-1].endswith(":") else "; ") + text
+        if lines and lines[-1].endswith(":"):
+            lines[-1], in_list = f"{lines[-1]} {text}", bool(mark)
+        elif mark and in_list:
+            lines[-1] = f"{lines[-1].rstrip('.,;')}; {text}"
         else:
             lines.append(text)
-        in_list = is_item
+            in_list = bool(mark) and not text.endswith(".")
     sentences = (sentence for line in lines for sentence in split_sentences(line) if not sentence.endswith(":"))
     return list(dict.fromkeys(_ABOUT_THE_TEXT.sub(lambda match: match[1].upper(), each) for each in sentences))
 

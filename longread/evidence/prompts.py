@@ -13,4 +13,6 @@ _EXAMPLE = Example(
 
 
 def about(reading: Reading, question: str, request: str, cue: str = "Answer") -> Conversation:
-    return Conversation(_INSTRUCTIONS, (_EXAMPLE,), reading.text, request, question, cue, reading.memory)
+    # Asked about "the first document" of several, a model takes the example for it.
+    examples = (_EXAMPLE,) if len({passage.file for passage in reading.window if not passage.is_code}) < 2 else ()
+    return Conversation(_INSTRUCTIONS, examples, reading.text, request, question, cue, reading.memory)

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from longread.corpus.code import is_identifier, is_peripheral, is_repository
-from longread.corpus.excerpts import search_text
+from longread.corpus.excerpts import body_of, search_text
 from longread.corpus.passages import Corpus, IndexedFile, Passage, in_english
 from longread.modeling.encoders import Embedder, Reranker
 from longread.modeling.loading import Loader
@@ -15,7 +15,6 @@ from longread.retrieval.embeddings import Embeddings
 from longread.retrieval.keywords import match_keywords
 from longread.retrieval.ranking import Ranking, Scored
 from longread.retrieval.spelling import respelled
-from longread.text.sentences import one_line
 from longread.text.terms import words_of
 
 _ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -105,7 +104,7 @@ class HybridRetriever:
         depth = len(corpus) if self._is_short(corpus) else max(at_least, self._depth)
         # The reranker loses one telling sentence among a chunk's others, so it also sees the likeliest on their own.
         sentences = matches.sentences(corpus, _SENTENCES_RERANKED)
-        logits = reranker.score(query, [one_line(sentence.text) for _, sentence in sentences])
+        logits = reranker.score(query, [body_of(sentence) for _, sentence in sentences])
         relevance = {number: logit for logit, number in sorted(zip(logits, (n for n, _ in sentences), strict=True))}
         reranked: set[int] = set()
 

@@ -28,13 +28,14 @@ _REQUESTS = {
     Kind.LIST: ("Answer in one sentence that names every item." + _OR_DECLINE, 60),
     Kind.OUTLINE: ("Answer in one sentence that names every item." + _OR_DECLINE, 60),
     Kind.EXPLANATION: (_IN_A_FEW_SENTENCES[0] + _OR_DECLINE, 35),
-    Kind.EACH_DOCUMENT: ("Answer with one short sentence for each document, saying which is meant.", 60),
+    Kind.EACH_DOCUMENT: ("Answer the question for each document in turn, with one short sentence for each.", 60),
     **dict.fromkeys((Kind.OVERVIEW, Kind.OPENING, Kind.ENDING, Kind.SECTION, Kind.PAGE), _IN_A_FEW_SENTENCES),
 }
 _SEARCH_AGAIN = (
     "The excerpts do not settle this. Write one short search query for what is missing, as a question in other words "
     "and with any names that the excerpts supply."
 )
+_ONE_PLACE = Kind.SECTION, Kind.PAGE, Kind.OPENING, Kind.ENDING
 _NEAREST = 3
 
 
@@ -68,7 +69,7 @@ class Inquiry:
         chat, ranking = self._chat, self._ranking
         if place := reading_at(self._kind, self._question, ranking, chat):
             yield place
-            if self._kind in (Kind.SECTION, Kind.PAGE):  # a search would answer from some other one
+            if self._kind in _ONE_PLACE:  # a search would answer from some other
                 return
         if whole := window.whole(self._corpus, chat):
             yield whole

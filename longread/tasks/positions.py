@@ -56,7 +56,10 @@ def _passages(kind: Kind, question: str, file: IndexedFile, ranking: Ranking, ch
         chosen = _chosen(kind, question, parts_of(file), chat)
         if chosen is None and kind is Kind.SECTION:
             return None
-        stretch = chosen or stretch
+        first, last = file.span
+        if chosen:  # an ending runs back into earlier sections, and an opening on into later ones
+            start, end = first if kind is Kind.ENDING else chosen.start, last if kind is Kind.OPENING else chosen.end
+            stretch = chosen.part(start, end)
     elif kind not in (Kind.LATEST, Kind.OVERVIEW):
         return None
     pieces = pieces_of(stretch) if stretch else []

@@ -24,6 +24,7 @@ _ABBREVIATION = re.compile(
 # A list item, a heading, a table row, a fence, or a label such as "Author:" or a speaker's name.
 _OWN_LINE = re.compile(r"[-*+•]\s|\d{1,3}[.)]\s|[#|]|```|(?:[A-Z][\w-]{0,20} ?){1,3}:\s")
 _ITEM = re.compile(r"(?:[-*+•▪◦]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)])\s")
+LIST_OPENING = re.compile(r":\**\s+(?=1[.)]\s|[-*•]\s|[-*•1][.)]?$)|:\**\s*\n")
 _FILLED_LINE = re.compile(r"\S.*")
 _LONGEST_LIST = 4000  # characters
 _WRAPPED_WIDTHS = range(45, 130)
@@ -49,7 +50,9 @@ def split_sentences(text: str) -> list[str]:
 
 
 def finished_sentences(text: str) -> str:
-    """Of a text that is still being written, the sentences that another has followed."""
+    """Of a text that is still being written, the sentences that another has followed. A list is never finished."""
+    if opening := LIST_OPENING.search(text):
+        text = text[: opening.start()]
     return text[: max(sentence_starts(text, "typeset", 0, len(text)), default=0)]
 
 
