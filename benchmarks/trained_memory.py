@@ -15,14 +15,13 @@ from longread.backends.layouts import chat_layout
 from longread.corpus.chunking import CHUNK_TOKENS
 from longread.corpus.excerpts import Reading
 from longread.corpus.ingest import open_sources
+from longread.evidence.prompts import plainly
 from longread.modeling.engine import Request
 from longread.modeling.llama import Llama
 from longread.modeling.llama_engine import LlamaEngine
 from longread.modeling.tokenizer import Tokenizer
 from longread.options import SourceOptions
 from longread.store import Cache
-from longread.tasks.ask import drafting
-from longread.tasks.planning import Kind
 from longread.training import evaluation
 from longread.training.data import tokenize
 from longread.training.objectives import as_ids, encode_memory
@@ -85,7 +84,7 @@ def needles(
         states = encoded(model, np.array(chunk))[0]
         places = {"nowhere": (unrelated, []), "in the window": (chunk, [])}
         places |= {f"in a memory of {n}": (unrelated, [states, others[0, : (n - 1) * CHUNK_TOKENS]]) for n in counts}
-        asked = drafting(Kind.FACT, question.format(**names), Reading([]))
+        asked = plainly(Reading([]), question.format(**names))
         for place, (window, memory) in places.items():
             cue = fact.split(" {value}")[0].format(**names)
             for task, prompt, limit in (

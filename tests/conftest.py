@@ -17,6 +17,7 @@ STORY = ROOT / "examples/the-ferry.epub"
 REPORT = ROOT / "examples/tidal-report.pdf"
 CHECKPOINTS = ROOT / "tests/checkpoints"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ANSWERING_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest whose answers stand
 COMMAND = [sys.executable, "-m", "longread"]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 
@@ -32,7 +33,7 @@ def isolated(tmp_path_factory):
     """One cache for the whole run, so that each model is converted once."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LONGREAD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("LONGREAD_MODEL", SMALL_MODEL)
+        patch.setenv("LONGREAD_MODEL", ANSWERING_MODEL)
         for name in ("LONGREAD_PASSWORD", "LONGREAD_CACHE_GB", "NO_COLOR"):
             patch.delenv(name, raising=False)
         yield

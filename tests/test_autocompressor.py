@@ -65,14 +65,14 @@ def test_ask_fuses_whole_segments_with_the_best_last(folder, requests):
     reader = exact(folder)
     with reader.open(STORY) as story:
         answer, best = story.ask(QUESTION), story.corpus.chunk(story.search(QUESTION).hits[0].chunk)
-        vectors = reader.chat.memory.recall(autocompressor._segments_of(best.file.chunks()))
+        vectors = reader.chat.memory.recall(segments := reader.chat.memory.segments_of(best.file.chunks()))
     fused = requests[0].soft_prompt.split(50)
     assert len(fused) == 3 < len(vectors) and all(any(torch.equal(each, one) for one in vectors) for each in fused)
-    assert torch.equal(fused[-1], vectors[best.chunk // 6])
-    assert 1000 < answer.tokens.memory <= 6 * 1536
+    assert torch.equal(fused[-1], vectors[segments.index(reader.chat.memory.segment_of(best))])
+    assert 1000 < answer.tokens.memory <= 3 * 1536
 
 
-@pytest.mark.parametrize(("limit", "vectors"), [(1600, 50), (100, 0)])
+@pytest.mark.parametrize(("limit", "vectors"), [(800, 50), (100, 0)])
 def test_a_memory_limit_drops_whole_segments(requests, limit, vectors):
     exact(CHECKPOINTS / "autocompressor-opt", memory_tokens=limit).ask(STORY, QUESTION)
     assert (0 if requests[0].soft_prompt is None else len(requests[0].soft_prompt)) == vectors
@@ -87,10 +87,9 @@ def test_summarize_accumulates_and_full_reads_everything(folder, requests):
     assert 50 < max(len(request.soft_prompt) for request in requests) <= 150
 
     with reader.open(STORY) as story:
-        chunks = list(story.corpus.files[0].chunks())[:9]
+        chunks = list(story.corpus.files[0].chunks())[:6]
         first, second = (
-            reader.chat.tokenizer.encode("".join(chunk.text for chunk in run))
-            for run in autocompressor.even_runs(chunks, 2)
+            reader.chat.tokenizer.encode("".join(chunk.text for chunk in run)) for run in (chunks[:3], chunks[3:])
         )
         accumulated = reader.chat.memory.attach(requests[0], chunks[::-1], in_order=True).soft_prompt
     [start] = compress(reader.chat.model.network, [first])
@@ -130,7 +129,7 @@ def test_reranking_orders_by_the_likelihood_of_the_question(folder):
     reader = exact(folder, rerank_by_likelihood=True)
     with reader.open(STORY) as story:
         hits = story.search(QUESTION, k=20).hits
-        segment = autocompressor._segment_of(story.corpus.chunk(hits[0].chunk))
+        segment = reader.chat.memory.segment_of(story.corpus.chunk(hits[0].chunk))
         vectors = reader.chat.memory.recall([segment])
     cue, asked = reader.chat.memory.question_cue(QUESTION)
     logits = logits_after(reader.chat.model.network, vectors, cue + asked)[0, -len(asked) - 1 : -1]

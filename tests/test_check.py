@@ -10,6 +10,7 @@ from longread.backends.local import LocalChat
 from longread.evidence.claims import statements_in
 from longread.evidence.guards import numbers_missing
 from longread.tasks.planning import Kind
+from longread.text.sentences import finished_sentences
 
 HARBOUR = """The harbour at Skarn was built in 1871 by Edda Lindqvist. Her brother Nils kept the accounts.
 The work cost 4,200 crowns, and took five men. The harbour has never frozen in winter. Gulls nest on the north wall.
@@ -127,6 +128,13 @@ def test_numbers_are_compared_by_value(claim, evidence, missing):
 def test_a_drafted_list_is_one_statement():
     reply = "According to the text, **three** tools are needed:\n- a saw\n- a level\n\nBring them early."
     assert statements_in(reply) == ["Three tools are needed: a saw; a level", "Bring them early."]
+    assert statements_in("There are two: 1. Saws. 2. Levels.") == ["There are two: Saws; Levels."]
+    assert finished_sentences("Go. There are two: 1. Saws. 2. Le") == "Go. "
+
+
+def test_a_question_in_the_source_is_no_evidence(ask):
+    text = "“Nils was arrested for the theft?”\n\nEdda laughed at him."
+    assert not ask("Was Nils arrested?", "Yes, Nils was arrested for the theft.", text, kind=Kind.YES_OR_NO).found
 
 
 @given(st.text("aB1,. -*:\n⁶", max_size=60))

@@ -7,7 +7,7 @@ import socket
 import pytest
 import torch
 import transformers
-from conftest import CHECKPOINTS, SMALL_MODEL, STORY, close, longread
+from conftest import CHECKPOINTS, STORY, close, longread
 
 from longread import Longread, LongreadError
 from longread.backends.chat import Conversation
@@ -182,7 +182,7 @@ def test_downloaded_models_need_no_network(reader, monkeypatch):
 
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
-    assert Longread(model=SMALL_MODEL).ask(STORY, "Who runs the ferry?", cache=False).found
+    assert Longread().ask(STORY, "Who runs the ferry?", cache=False).found
 
 
 @pytest.mark.parametrize(

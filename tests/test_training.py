@@ -343,6 +343,6 @@ def test_a_real_model_learns_to_copy_and_then_answers(tmp_path):
     chat = [{"role": "user", "content": "Hello"}]
     assert len({tuple(Tokenizer(Checkpoint.find(str(name))).encode_chat(chat)) for name in (out, SMALL_MODEL)}) == 1
     [answer] = json_lines(
-        longread("ask", STORY, "Who runs the ferry?", "--model", out, "--memory-tokens=600", "--json")
+        longread("ask", STORY, "Where was Tobren Askwold born?", "--model", out, "--memory-tokens=600", "--json")
     )
-    assert "Tobren Askwold" in answer["text"] and answer["tokens"]["memory"]
+    assert "Hethersalt" in answer["text"] and answer["tokens"]["memory"]

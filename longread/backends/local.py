@@ -87,10 +87,10 @@ class LocalChat:
     @cached_property
     def _has_aptitude(self) -> bool:
         def test() -> dict[str, torch.Tensor]:
-            return {"passed": torch.tensor([self.tokenizer.has_chat_template and aptitude.passes(self._odds)])}
+            return {"passed": torch.tensor([aptitude.passes(self._odds)])}
 
         key = key_of("aptitude", aptitude.FORMAT_VERSION, self.fingerprint)
-        return bool(self._loader.store.tensors(key, self.name, test)["passed"])
+        return self.tokenizer.has_chat_template and bool(self._loader.store.tensors(key, self.name, test)["passed"])
 
     def _odds(self, conversation: Conversation, replies: Sequence[str]) -> list[float]:
         logits = self.model.engine.next_logits(self._request([conversation], 1))

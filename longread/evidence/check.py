@@ -128,7 +128,7 @@ class ModelChecker:
         for candidate in candidates:
             if evidence := self._fewest(candidate, statement):
                 quoted = set(terms_of(excerpts(evidence)))
-                responds = claimed - asked and len(asked & (claimed | quoted)) >= _LEAST_SHARED * len(asked)
+                responds = (claimed - asked) & quoted and len(asked & (claimed | quoted)) >= _LEAST_SHARED * len(asked)
                 is_named = guards.names_in(statement) <= quoted | asked or not in_english(evidence)
                 if responds and is_named and len(claimed & quoted) >= _LEAST_SHARED * len(claimed):
                     return Claim(statement, evidence)

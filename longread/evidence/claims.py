@@ -10,8 +10,7 @@ from longread.text.sentences import LIST_OPENING, one_line, split_sentences
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _INLINE_NUMBER = re.compile(r" (?=[2-9][.)] )")
 _THE_TEXT = r"(?:[Tt]he|[Tt]his) (?:text|passage|excerpts?)"
-_ABOUT_INLINE_NUMBER = re.compile(r" (?=[2-9][.)] )")
-_THE_TEXT = re.compile(rf"^(?:{_THE_TEXT} (?:also )?\w+ that|(?:In|According to) {_THE_TEXT},) (\w)")
+_ABOUT_THE_TEXT = re.compile(rf"^(?:{_THE_TEXT} (?:also )?\w+ that|(?:In|According to) {_THE_TEXT},) (\w)")
 _VERDICT = re.compile(r"(yes|no)(?:[,.:;!]+\s*|$)", re.IGNORECASE)
 _LEANING = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|These|Those|That|But|And|So|Then|However|Such|Thus)\b")
 

@@ -1,6 +1,7 @@
 """Finds the source sentences that a claim rests on. The model never writes a quote or an offset."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -20,6 +21,7 @@ _WORTH_A_QUOTE = 0.15  # of a claim's weight
 _RUNNER_UP = 0.7  # of the best sentence's weight
 _SENTENCES_BEFORE, _SENTENCES_AFTER = 3, 1
 _CONTEXT_CHARACTERS = 450
+_ASKS = re.compile(r"[?？]\W{0,3}$")
 
 
 class Quotes:
@@ -38,7 +40,9 @@ class Quotes:
             if term in self._holders
         }
         worth = [math.fsum(weights.get(term, 0) for term in terms) for terms in self._terms]
-        seeds = sorted(range(len(worth)), key=lambda index: -worth[index])[:3]
+        # A question in the source asserts nothing, however like the claim it is.
+        statements = (index for index, unit in enumerate(self._units) if unit.is_code or not _ASKS.search(unit.text))
+        seeds = sorted(statements, key=lambda index: -worth[index])[:3]
         # A further quote has to bear on the answer, or to say who is meant.
         wanted = (claimed - asked) | names_in(claim)
         weights = {term: weight for term, weight in weights.items() if term in wanted}

@@ -46,7 +46,21 @@ class AutoCompressorMemory:
         self._batch = _GPU_BATCH if model.device.type == "cuda" else 1
 
     def prepare(self, file: IndexedFile) -> None:
-        fill_cache(_segments_of(file.chunks()), self.recall)
+        fill_cache(self.segments_of(file.chunks()), self.recall)
+
+    def segment_of(self, chunk: Passage) -> Segment:
+        first = chunk.chunk - chunk.chunk % _SEGMENT_CHUNKS
+        six = tuple(map(chunk.file.chunk, range(first, min(first + _SEGMENT_CHUNKS, len(chunk.file.tokens)))))
+        return next(segment for segment in self._fitted(six) if chunk.whole_chunk() in segment)
+
+    def segments_of(self, chunks: Iterable[Passage]) -> list[Segment]:
+        return list(dict.fromkeys(map(self.segment_of, chunks)))
+
+    def _fitted(self, run: Segment) -> list[Segment]:
+        """Halved as often as this model's tokenizer makes too much of it."""
+        if len(run) == 1 or len(self._tokenizer.encode(_text_of(run))) <= _LONGEST_SEGMENT:
+            return [run]
+        return self._fitted(run[: len(run) // 2]) + self._fitted(run[len(run) // 2 :])
 
     def recall(self, segments: Sequence[Segment]) -> list[Tensor]:
         """The vectors [summary length, hidden] of each segment, compressed on its own."""
@@ -55,7 +69,7 @@ class AutoCompressorMemory:
     def choose(self, ranked: Iterable[Passage], window: Sequence[Passage], limit: int) -> list[Passage]:
         """Whole segments, since a segment's vectors cannot be divided."""
         chosen: list[Segment] = []
-        for segment in map(_segment_of, ranked):
+        for segment in map(self.segment_of, ranked):
             if segment not in chosen and not set(segment) <= set(window):
                 limit -= tokens_in(segment)
                 if limit < 0 or len(chosen) == self._most_fused:
@@ -66,18 +80,20 @@ class AutoCompressorMemory:
     def attach(self, request: Request, chunks: Sequence[Passage], in_order: bool) -> Request:
         if in_order:
             return replace(request, soft_prompt=self._accumulated(chunks))
-        return replace(request, soft_prompt=torch.cat(self.recall(_segments_of(chunks))[::-1]))  # the best comes last
+        return replace(
+            request, soft_prompt=torch.cat(self.recall(self.segments_of(chunks))[::-1])
+        )  # the best comes last
 
     def likelihoods(self, question: str, chunks: Sequence[Passage]) -> list[float]:
         """The question's mean log-probability a token, given the vectors of each chunk's segment."""
-        segments = _segments_of(chunks)
+        segments = self.segments_of(chunks)
         vectors, (cue, asked) = self.recall(segments), self.question_cue(question)
         means: list[float] = []
         for first in range(0, len(vectors), self._batch):
             logits = logits_after(self.model, vectors[first : first + self._batch], cue + asked)[:, len(cue) - 1 : -1]
             means += logits.float().log_softmax(-1)[:, range(len(asked)), asked].mean(1).tolist()
         by_segment = dict(zip(segments, means, strict=True))
-        return [by_segment[_segment_of(chunk)] for chunk in chunks]
+        return [by_segment[self.segment_of(chunk)] for chunk in chunks]
 
     def question_cue(self, question: str) -> tuple[list[int], list[int]]:
         """Tokens that lead from a text to a question about it, and then the question's."""
@@ -87,11 +103,13 @@ class AutoCompressorMemory:
     def _accumulated(self, chunks: Sequence[Passage]) -> Tensor | None:
         """Compresses the chunks in the document's order, each run of them after the vectors of those before."""
         ordered = sorted(chunks, key=lambda chunk: chunk.position)
-        segments = tuple(map(tuple, even_runs(ordered, math.ceil(tokens_in(ordered) / _SEGMENT_TOKENS))))
+        runs = even_runs(ordered, math.ceil(tokens_in(ordered) / _SEGMENT_TOKENS))
+        segments = tuple(segment for run in runs for segment in self._fitted(tuple(run)))
         earlier = None
         for count in range(1, len(segments) + 1):
             [vectors] = cached_encodings([segments[:count]], self._record_of, partial(self._compress_after, earlier), 1)
             earlier = torch.cat([earlier, vectors]) if earlier is not None and self._accumulates else vectors
+            earlier = earlier[-self._most_fused * len(vectors) :]
         return earlier
 
     def _record_of(self, chain: tuple[Segment, ...]) -> tuple[Entry, str]:
@@ -107,21 +125,12 @@ class AutoCompressorMemory:
         return list(compress(self.model, filled, width=_LONGEST_SEGMENT if self._batch > 1 else 0)[: len(rows)])
 
     def _tokens_of(self, segment: Segment) -> list[int]:
-        return self._tokenizer.encode(_text_of(segment))
+        return self._tokenizer.encode(_text_of(segment))[:_LONGEST_SEGMENT]
 
     def _compress_after(self, earlier: Tensor | None, chains: Sequence[tuple[Segment, ...]]) -> list[Tensor]:
         if earlier is None:
             return self._compress_alone(chains)
         return list(compress(self.model, [self._tokens_of(chain[-1]) for chain in chains], earlier))
-
-
-def _segment_of(chunk: Passage) -> Segment:
-    first = chunk.chunk - chunk.chunk % _SEGMENT_CHUNKS
-    return tuple(map(chunk.file.chunk, range(first, min(first + _SEGMENT_CHUNKS, len(chunk.file.tokens)))))
-
-
-def _segments_of(chunks: Iterable[Passage]) -> list[Segment]:
-    return list(dict.fromkeys(map(_segment_of, chunks)))
 
 
 def _text_of(segment: Segment) -> str:

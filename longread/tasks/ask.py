@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from longread.backends.chat import Chat, Conversation
+from longread.backends.chat import Chat
 from longread.corpus.excerpts import Reading
 from longread.corpus.passages import Corpus
 from longread.evidence.check import Checker
 from longread.evidence.citations import hits, report
 from longread.evidence.claims import Claim, standing, statements_in, without_verdict
-from longread.evidence.prompts import about
+from longread.evidence.prompts import about, plainly
 from longread.results import Answer
 from longread.retrieval.ranking import Retriever
 from longread.tasks import window
@@ -39,10 +39,6 @@ _ONE_PLACE = Kind.SECTION, Kind.PAGE, Kind.OPENING, Kind.ENDING
 _NEAREST = 3
 
 
-def drafting(kind: Kind, question: str, reading: Reading) -> Conversation:
-    return about(reading, question, _REQUESTS.get(kind, _ONE_SENTENCE)[0])
-
-
 class Inquiry:
     """The search for one question's answer."""
 
@@ -50,7 +46,8 @@ class Inquiry:
         self._question, self._corpus = question, corpus
         self._chat, self._retriever, self._checker = chat, retriever, checker
         self._ranking = retriever.rank(corpus, question)
-        self._kind = kind_of(question, chat)
+        kind = kind_of(question, chat)
+        self._kind, self._follows_requests = kind or Kind.FACT, kind is not None
         self._has_drafted = False  # anything but a refusal
 
     def answer(self) -> Answer:
@@ -76,13 +73,15 @@ class Inquiry:
             return
         yield (first := window.first(self._kind, ranking, chat))
         if ranking.on_topic or self._has_drafted:
-            [query] = chat.write([about(first, self._question, _SEARCH_AGAIN, "Query")], 2, one_line=True)
-            again = [self._retriever.rank(self._corpus, query)] if query else []
+            searching = [about(first, self._question, _SEARCH_AGAIN, "Query")]
+            queries = chat.write(searching, 2, one_line=True) if self._follows_requests else []
+            again = [self._retriever.rank(self._corpus, query) for query in queries if query]
             yield window.wide([ranking, *again], first.window, chat)
 
     def _claims_from(self, reading: Reading) -> list[Claim]:
-        question, (_, words) = self._question, _REQUESTS.get(self._kind, _ONE_SENTENCE)
-        [reply] = self._chat.write([drafting(self._kind, question, reading)], words)
+        question, (request, words) = self._question, _REQUESTS.get(self._kind, _ONE_SENTENCE)
+        conversation = about(reading, question, request) if self._follows_requests else plainly(reading, question)
+        [reply] = self._chat.write([conversation], words)
         if reply.startswith(_NOT_FOUND):
             return []
         self._has_drafted = True

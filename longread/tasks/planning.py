@@ -78,10 +78,11 @@ _TURNS_RECALLED = 4
 _LIKELY = 0.5
 
 
-def kind_of(question: str, chat: Chat) -> Kind:
+def kind_of(question: str, chat: Chat) -> Kind | None:
+    """None if the model has no odds to tell by."""
     odds = chat.odds(Conversation(_SORTING, _SORTED, question=question), [*Kind, "no"])
     if odds is None:
-        return Kind.FACT
+        return None
     chances = dict(zip(Kind, map(math.exp, odds), strict=False))
     chances[Kind.YES_OR_NO] += math.exp(odds[-1])  # a model guesses an answer more readily than it names a form
     return next((kind for kind, chance in chances.items() if chance > _LIKELY), Kind.FACT)
