@@ -10,7 +10,6 @@ from replies import storing_reader
 
 from longread.corpus.excerpts import Reading
 from longread.corpus.outline import pieces_of
-from longread.evidence.claims import without_verdict
 
 
 def score(name: str, records: list[Record]) -> Record:
@@ -34,12 +33,11 @@ def main() -> None:
     }
 
     def run(item: Record) -> Record:
-        claim, question = item["claim"], item.get("question") or questions[item["question_id"]]
+        claim, question = item["claim"], questions[item["question_id"]]
         with reader.open(args.data / item["source"]) as session:
             text = session.corpus.chunk(0)
             reading = Reading([piece for span in item["spans"] for piece in pieces_of(text.part(*span))])
-            check = reader._checker.verdict if without_verdict(claim)[0] else reader._checker.supported
-            return {"passed": check(claim, reading, question) is not None}
+            return {"passed": reader._checker.supported(claim, reading, question) is not None}
 
     items = read_lines(HERE / "questions/claims.jsonl")[args.first :: args.every]
     records = resumed(out / "check.jsonl", items, run)

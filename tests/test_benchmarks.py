@@ -2,6 +2,10 @@
 
 import scoring
 from common import resumed
+from replies import StoredChat
+from scripted import ScriptedChat
+
+from longread.backends.chat import Conversation
 
 
 def test_correct_means_a_short_answer_that_holds_an_accepted_one():
@@ -9,6 +13,24 @@ def test_correct_means_a_short_answer_that_holds_an_accepted_one():
     assert scoring.is_correct("首任主席是伯特·布林。", ["伯特·布林"])
     assert not scoring.is_correct("It is not known.", ["no"])
     assert not scoring.is_correct("boat " * 41, ["boat"])
+
+
+def test_right_means_the_verdict_or_the_key_phrases():
+    assert scoring.is_right("No, it is not.", {"verdict": "no"}) and not scoring.is_right(
+        "It is no.", {"verdict": "no"}
+    )
+    item = {"all": [["saw"], ["level", "plumb"]], "must_not": ["axe"]}
+    assert [scoring.is_right(text, item) for text in ("A saw, a plumb", "A saw", "saw level axe")] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_stored_reply_is_not_written_again(tmp_path):
+    chat, asked = ScriptedChat("first", "second"), [Conversation("Read.", text="a")]
+    assert [StoredChat(chat, tmp_path / "replies").write(asked, 5) for _ in range(2)] == [["first"]] * 2
+    assert StoredChat(chat, tmp_path / "replies").write([Conversation("Read.", text="b")], 5) == ["second"]
 
 
 def test_long_quotes_do_not_count_as_cited():
