@@ -14,11 +14,12 @@ from longread.corpus.excerpts import Reading, excerpts
 from longread.corpus.passages import Passage, in_english
 from longread.corpus.tables import row_at
 from longread.evidence import guards
-from longread.evidence.claims import Claim, without_verdict
+from longread.evidence.claims import SHORTEST_SENTENCE, Claim, without_verdict
 from longread.evidence.prompts import about
 from longread.evidence.quotes import Quotes, in_context, with_previous
 from longread.modeling.encoders import Entailment, Judgement
 from longread.modeling.loading import Loader
+from longread.text.sentences import count_words
 from longread.text.terms import terms_of
 
 _ENGLISH_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -125,8 +126,10 @@ class ModelChecker:
     def _entailed_outright(self, statement: str, candidates: list[list[Passage]], question: str) -> Claim | None:
         """With no second judge, the quotes have to say it themselves, and in much the same words."""
         claimed, asked = set(terms_of(statement)), set(terms_of(question))
+        # "In 1931." says nothing without its question.
+        asserted = f"{question} {statement}".strip() if count_words(statement) < SHORTEST_SENTENCE else statement
         for candidate in candidates:
-            if evidence := self._fewest(candidate, statement):
+            if evidence := self._fewest(candidate, asserted):
                 quoted = set(terms_of(excerpts(evidence)))
                 responds = (claimed - asked) & quoted and len(asked & (claimed | quoted)) >= _LEAST_SHARED * len(asked)
                 is_named = guards.names_in(statement) <= quoted | asked or not in_english(evidence)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from longread.corpus.passages import Passage
 from longread.text.sentences import LIST_OPENING, one_line, split_sentences
 
+SHORTEST_SENTENCE = 4  # words
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _INLINE_NUMBER = re.compile(r" (?=[2-9][.)] )")
 _THE_TEXT = r"(?:[Tt]he|[Tt]his) (?:text|passage|excerpts?)"

@@ -10,7 +10,7 @@ from longread.corpus.excerpts import Reading
 from longread.corpus.passages import Corpus, tokens_in
 from longread.evidence.check import Checker
 from longread.evidence.citations import report
-from longread.evidence.claims import Claim, standing, statements_in
+from longread.evidence.claims import SHORTEST_SENTENCE, Claim, standing, statements_in
 from longread.results import Summary
 from longread.store.entry import JSON
 from longread.store.keys import key_of
@@ -24,7 +24,6 @@ _FORMAT_VERSION = 2  # of cached drafts; the prompts and the check are part of i
 _PART_WORDS = range(25, 60)
 _SPARE = 1.5  # drafts are this much longer than needed, since some sentences fail the check
 _SECTION_WORDS = 12  # the least that an outline can say about a section
-_SHORTEST_SENTENCE = 4  # words
 _INSTRUCTIONS = "You summarize in short, plain sentences that keep close to the passage and add nothing to it."
 
 _PlainClaim = tuple[str, list[tuple[int, int, int]]]  # its text, and each quote's file, start and end
@@ -106,6 +105,6 @@ def _draft_batch(batch: Sequence[Reading], request: str, words: int, chat: Chat,
 
 def _supported(reply: str, reading: Reading, checker: Checker) -> list[Claim]:
     def check(text: str) -> Claim | None:
-        return checker.supported(text, reading) if count_words(text) >= _SHORTEST_SENTENCE else None
+        return checker.supported(text, reading) if count_words(text) >= SHORTEST_SENTENCE else None
 
     return standing(statements_in(reply), check, has_subject=False)
