@@ -65,6 +65,11 @@ def test_a_true_sentence_that_does_not_answer_is_not_found(ask, judgements):
     assert not ask("Who designed the lighthouse?", "Gulls nest on the north wall.", judgements=judgements).found
 
 
+def test_a_bare_phrase_has_to_stand_beside_what_was_asked(ask):
+    assert ask("When was the harbour built?", "In 1871.", judgements=None).found
+    assert not ask("Who built the harbour at Skarn?", "Gulls.", judgements=None).found
+
+
 def test_a_source_that_denies_something_is_no_refusal(ask):
     draft = "Food is not provided on the ferry."
     assert ask("What about food?", draft, f"The ferry sails at noon. {draft}").text == draft

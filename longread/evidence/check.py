@@ -126,8 +126,10 @@ class ModelChecker:
     def _entailed_outright(self, statement: str, candidates: list[list[Passage]], question: str) -> Claim | None:
         """With no second judge, the quotes have to say it themselves, and in much the same words."""
         claimed, asked = set(terms_of(statement)), set(terms_of(question))
-        # "In 1931." says nothing without its question.
-        asserted = f"{question} {statement}".strip() if count_words(statement) < SHORTEST_SENTENCE else statement
+        asserted = statement
+        if count_words(statement) < SHORTEST_SENTENCE:
+            # "In 1931." says nothing without its question, and nothing in it ties two quotes together.
+            asserted, candidates = f"{question} {statement}".strip(), [evidence[:1] for evidence in candidates]
         for candidate in candidates:
             if evidence := self._fewest(candidate, asserted):
                 quoted = set(terms_of(excerpts(evidence)))
